@@ -113,6 +113,7 @@ install_driver() {
 
 # on_driver DRIVER COMMAND...: runs the command where it sees that driver and no other.
 on_driver() {
+  : "${2:?name a command to run on $1}"
   local settings=("OCL_ICD_VENDORS=$drivers/vendors/$1")
   case $1 in
     *intel) settings+=("LD_LIBRARY_PATH=$drivers/intel/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}") ;;
