@@ -12,12 +12,13 @@
 
 // The same, at an address that is a multiple of simd_alignment(V).
 #define simd_load_aligned(V, pointer) \
-  ({ simd__pointer(V, pointer); simd__make_chunks(V, simd__as_chunks(V, p__)[i__]); })
-#define simd_store_aligned(pointer, v)                                       \
-  ({                                                                         \
-    __auto_type v__ = (v);                                                   \
-    simd__pointer(v__, pointer);                                             \
-    simd__each_chunk(v__) simd__as_chunks(v__, p__)[i__] = v__.chunk__[i__]; \
+  ({ simd__pointer(V, pointer); simd__make_chunks(V, simd__chunks(V)[i__]); })
+#define simd_store_aligned(pointer, v)                               \
+  ({                                                                 \
+    __auto_type v__ = (v);                                           \
+    simd__pointer(v__, pointer);                                     \
+    if (0) *p__ = 0; /* The cast below would hide a const. */        \
+    simd__each_chunk(v__) simd__chunks(v__)[i__] = v__.chunk__[i__]; \
   })
 
 // Only the lanes of the mask touch memory; the others load as zero.
@@ -95,13 +96,14 @@
 #define simd__store_lanes(index_i) \
   simd__each_lane(v__) { if (simd_is_set(mask__, i__)) p__[index_i] = v__.lane[i__]; }
 
-// `p` as a pointer to V's chunks, in the address space and with the constness that it has.
-#define simd__as_chunks(V, p)                                                                 \
-  ((__typeof__(_Generic((p) + 0,                                                              \
-                        simd__chunks_in(__global, V), simd__chunks_in(const __global, V),     \
-                        simd__chunks_in(__local, V), simd__chunks_in(const __local, V),       \
-                        simd__chunks_in(__constant, V), simd__chunks_in(const __constant, V), \
-                        default: (simd__chunk_type(V) *)0)))(p))
-#define simd__chunks_in(space, V) space simd__lane_type(V) *: (space simd__chunk_type(V) *)0
+// p__ as a pointer to V's chunks, in its own address space. Older Clangs can't tell address spaces
+// apart with _Generic.
+#define simd__chunks(V)                                                                                \
+  ((__typeof__(simd__chunks_or(V, __global, simd__chunks_or(V, __local, simd__chunks_or(V, __constant, \
+               (simd__chunk_type(V) *)0)))))p__)
+#define simd__chunks_or(V, space, otherwise)                                                             \
+  simd__if(simd__points_to(space simd__lane_type(V)) || simd__points_to(const space simd__lane_type(V)), \
+           (space simd__chunk_type(V) *)0, otherwise)
+#define simd__points_to(Element) simd__same_type(p__, Element *)
 
 #endif
