@@ -6,13 +6,14 @@
 static inline void syclone_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
 // SYCL's last dimension varies fastest, and OpenCL's first. A dimension that the launch lacks
-// has an id of 0 and a range of 1.
-#define SYCLONE__ROW_MAJOR(name, builtin, absent)                        \
-  static inline size_t name(uint dimension) {                            \
-    uint dimensions = get_work_dim();                                    \
-    if (dimension >= dimensions) return absent;                          \
-    uint axis = dimensions - 1 - dimension;                              \
-    return axis == 0 ? builtin(0) : axis == 1 ? builtin(1) : builtin(2); \
+// has an id of 0 and a range of 1. The axis is picked by arithmetic: with a branch between the
+// built-ins, PoCL 3.1 leaves some kernels with undefined symbols and aborts.
+#define SYCLONE__ROW_MAJOR(name, builtin, absent)                                          \
+  static inline size_t name(uint dimension) {                                              \
+    uint dimensions = get_work_dim();                                                      \
+    if (dimension >= dimensions) return absent;                                            \
+    uint axis = dimensions - 1 - dimension;                                                \
+    return builtin(0) * (axis == 0) + builtin(1) * (axis == 1) + builtin(2) * (axis == 2); \
   }
 
 SYCLONE__ROW_MAJOR(syclone_global_id, get_global_id, 0)
