@@ -1,0 +1,7 @@
+//! Cases.
+
+use super::Case;
+
+pub fn cases() -> Vec<Case> {
+    Vec::new()
+}

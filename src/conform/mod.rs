@@ -1,0 +1,14 @@
+//! The conformance suite: cases that `syclone conform` and `cargo test` both run.
+
+mod case;
+mod host;
+mod kernels;
+
+pub use case::{Case, Outcome, Verdict};
+
+/// Every case, by category.
+pub fn cases() -> Vec<Case> {
+    let mut cases = [host::cases(), kernels::cases()].concat();
+    cases.sort_by_key(|case| case.category);
+    cases
+}

@@ -1,0 +1,49 @@
+//! A context, with the extension functions of its platform.
+
+use std::ptr::{null, null_mut};
+
+use opencl_sys::CL_CONTEXT_PLATFORM;
+
+use super::usm::IntelUsm;
+use super::{DeviceId, PlatformId, Raw};
+use crate::Result;
+
+handle!(Handle, clRetainContext, clReleaseContext);
+
+pub struct Context {
+    handle: Handle,
+    pub(super) usm: Option<IntelUsm>,
+}
+
+impl Context {
+    pub fn new(platform: PlatformId, devices: &[DeviceId]) -> Result<Self> {
+        let properties = [CL_CONTEXT_PLATFORM, platform.0 as isize, 0];
+        let ids: Vec<Raw> = devices.iter().map(|device| device.raw()).collect();
+        let raw = create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), None, null_mut()))?;
+        Ok(Self { handle: Handle(raw), usm: IntelUsm::load(platform) })
+    }
+
+    /// Shares a live context of the user's.
+    pub unsafe fn adopt(platform: PlatformId, raw: Raw) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Ok(Self { handle: unsafe { Handle::retain(raw)? }, usm: IntelUsm::load(platform) })
+    }
+
+    pub fn raw(&self) -> Raw {
+        self.handle.raw()
+    }
+
+    /// A reference that the caller must release.
+    pub fn share(&self) -> Result<Raw> {
+        call!(clRetainContext(self.raw())).map(|()| self.raw())
+    }
+
+    pub fn sampler(&self, normalized: bool, addressing: u32, filter: u32) -> Result<super::Sampler> {
+        create!(clCreateSampler(self.raw(), normalized.into(), addressing, filter)).map(super::Sampler::own)
+    }
+}
+
+/// A list's address as OpenCL wants it: null when the list is empty.
+pub(super) fn pointer_or_null<T>(list: &[T]) -> *const T {
+    if list.is_empty() { null() } else { list.as_ptr() }
+}

@@ -1,0 +1,197 @@
+//! In-order OpenCL queues, and the commands that go into them.
+
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use super::context::pointer_or_null;
+use super::{Address, Context, DeviceId, Event, Grid, Kernel, Location, Raw, check};
+use crate::Result;
+use crate::error::error;
+
+handle!(Handle, clRetainCommandQueue, clReleaseCommandQueue);
+
+pub struct Queue {
+    handle: Handle,
+    pub context: &'static Context,
+}
+
+impl Queue {
+    pub fn new(context: &'static Context, device: DeviceId, profiling: bool) -> Result<Self> {
+        let properties = if profiling { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+        Ok(Self { handle: Handle(create!(clCreateCommandQueue(context.raw(), device.raw(), properties))?), context })
+    }
+
+    pub fn raw(&self) -> Raw {
+        self.handle.raw()
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        call!(clFlush(self.raw()))
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        call!(clFinish(self.raw()))
+    }
+
+    /// Finishes the queue for a caller that is about to free memory. A wait that failed may not have waited.
+    pub fn drain(&self) -> Result<()> {
+        self.finish().inspect_err(|_| drop(self.finish()))
+    }
+
+    /// An event for all that the queue holds now.
+    pub fn marker(&self) -> Result<Event> {
+        let mut event = null_mut();
+        call!(clEnqueueMarkerWithWaitList(self.raw(), 0, null(), &mut event)).map(|()| Event::own(event))
+    }
+}
+
+/// The calls of one command. The first carries the wait list; none blocks.
+///
+/// The unsafe methods need their memory to be large enough, and alive until the command ends.
+pub struct Enqueue<'a> {
+    pub queue: &'a Queue,
+    wait_list: &'a [Arc<Event>],
+    wants_events: bool,
+    /// How many calls the driver has accepted.
+    pub calls: usize,
+    /// The events of the first and the last call, if they were wanted.
+    pub events: Option<[Arc<Event>; 2]>,
+}
+
+impl<'a> Enqueue<'a> {
+    pub fn new(queue: &'a Queue, wait_list: &'a [Arc<Event>], wants_events: bool) -> Self {
+        Self { queue, wait_list, wants_events, calls: 0, events: None }
+    }
+
+    #[inline]
+    fn push(&mut self, call: impl FnOnce(Raw, u32, *const Raw, *mut Raw) -> Result<()>) -> Result<()> {
+        let waits: Vec<Raw> = self.wait_list.iter().map(|event| event.raw()).collect();
+        let mut event = null_mut();
+        let out = if self.wants_events { &raw mut event } else { null_mut() };
+        call(self.queue.raw(), waits.len() as u32, pointer_or_null(&waits), out)?;
+        self.wait_list = &[];
+        self.calls += 1;
+        if self.wants_events {
+            let last = Arc::new(Event::own(event));
+            self.events = Some([self.events.take().map_or_else(|| last.clone(), |[first, _]| first), last]);
+        }
+        Ok(())
+    }
+
+    /// Makes the wait list and the events take effect, if no call has.
+    pub fn settle(&mut self) -> Result<()> {
+        if !self.wait_list.is_empty() || (self.wants_events && self.calls == 0) { self.barrier() } else { Ok(()) }
+    }
+
+    pub fn barrier(&mut self) -> Result<()> {
+        self.push(|queue, count, waits, event| call!(clEnqueueBarrierWithWaitList(queue, count, waits, event)))
+    }
+
+    #[inline]
+    pub unsafe fn launch(&mut self, kernel: &Kernel, grid: &Grid) -> Result<()> {
+        let offset = if grid.offset == [0; 3] { null() } else { grid.offset.as_ptr() };
+        let local = grid.local.as_ref().map_or(null(), |local| local.as_ptr());
+        let (dimensions, global) = (u32::from(grid.dimensions), grid.global.as_ptr());
+        self.push(|queue, count, waits, event| {
+            call!(clEnqueueNDRangeKernel(queue, kernel.raw(), dimensions, offset, global, local, count, waits, event))
+        })
+    }
+
+    /// The pattern's size is a power of two up to 128, and divides `offset` and `bytes`.
+    pub unsafe fn fill(&mut self, to: Address, offset: usize, bytes: usize, pattern: &[u8]) -> Result<()> {
+        let (context, value, size) = (self.queue.context, pattern.as_ptr().cast(), pattern.len());
+        self.push(|queue, count, waits, event| match to {
+            Address::Object(object) => {
+                call!(clEnqueueFillBuffer(queue, object, value, size, offset, bytes, count, waits, event))
+            }
+            Address::Pointer(start) => {
+                call!(clEnqueueSVMMemFill(queue, (start + offset) as Raw, value, size, bytes, count, waits, event))
+            }
+            Address::IntelUsm(start) => {
+                let (fill, start) = (context.intel_usm()?.fill, (start + offset) as Raw);
+                // SAFETY: the caller's promise.
+                check("clEnqueueMemFillINTEL", unsafe { fill(queue, start, value, size, bytes, count, waits, event) })
+            }
+            Address::Image(..) => Err(error!(Invalid, "an image is filled through the host")),
+        })
+    }
+
+    /// Copies a box of slices, rows and bytes. A pointer opposite an object must be one that the host
+    /// can use, and an image moves whole.
+    pub unsafe fn copy(&mut self, from: Location, to: Location, extent: [usize; 3]) -> Result<()> {
+        let [slices, rows, bytes] = extent;
+        if slices * rows == 1 || matches!(from.address, Address::Image(..)) || matches!(to.address, Address::Image(..))
+        {
+            return self.copy_run((from.address, from.offset), (to.address, to.offset), bytes);
+        }
+        for slice in 0..slices {
+            let [from, to] = [from, to].map(|at| Location { offset: at.offset + slice * at.pitch[0], ..at });
+            if rows > 1 && (from.address.pointer().is_none() || to.address.pointer().is_none()) {
+                self.copy_rectangle(from, to, [bytes, rows, 1])?;
+                continue;
+            }
+            for row in 0..rows {
+                let [from, to] = [from, to].map(|at| (at.address, at.offset + row * at.pitch[1]));
+                self.copy_run(from, to, bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_run(&mut self, (from, skip): (Address, usize), (to, at): (Address, usize), bytes: usize) -> Result<()> {
+        let context = self.queue.context;
+        let source = (from.pointer().unwrap_or(0) + skip) as *const c_void;
+        let target = (to.pointer().unwrap_or(0) + at) as Raw;
+        let origin = [0usize; 3];
+        self.push(|queue, count, waits, event| match (from, to) {
+            (Address::Object(from), Address::Object(to)) => {
+                call!(clEnqueueCopyBuffer(queue, from, to, skip, at, bytes, count, waits, event))
+            }
+            (Address::Object(from), _) => {
+                call!(clEnqueueReadBuffer(queue, from, CL_FALSE, skip, bytes, target, count, waits, event))
+            }
+            (_, Address::Object(to)) => {
+                call!(clEnqueueWriteBuffer(queue, to, CL_FALSE, at, bytes, source, count, waits, event))
+            }
+            (Address::Image(from, size), _) => {
+                let (origin, size) = (origin.as_ptr(), size.as_ptr());
+                call!(clEnqueueReadImage(queue, from, CL_FALSE, origin, size, 0, 0, target, count, waits, event))
+            }
+            (_, Address::Image(to, size)) => {
+                let (origin, size, source) = (origin.as_ptr(), size.as_ptr(), source.cast_mut());
+                call!(clEnqueueWriteImage(queue, to, CL_FALSE, origin, size, 0, 0, source, count, waits, event))
+            }
+            (Address::Pointer(_), Address::Pointer(_)) => {
+                call!(clEnqueueSVMMemcpy(queue, CL_FALSE, target, source, bytes, count, waits, event))
+            }
+            _ => {
+                let copy = context.intel_usm()?.copy;
+                // SAFETY: the promise of `copy`'s caller.
+                let status = unsafe { copy(queue, CL_FALSE, target, source, bytes, count, waits, event) };
+                check("clEnqueueMemcpyINTEL", status)
+            }
+        })
+    }
+
+    fn copy_rectangle(&mut self, from: Location, to: Location, size: [usize; 3]) -> Result<()> {
+        let origins = [from, to].map(|at| [at.offset % at.pitch[1], at.offset / at.pitch[1], 0]);
+        let (source, target, size) = (origins[0].as_ptr(), origins[1].as_ptr(), size.as_ptr());
+        let (from_pitch, to_pitch) = (from.pitch[1], to.pitch[1]);
+        let host = from.address.pointer().or(to.address.pointer()).unwrap_or(0) as Raw;
+        self.push(|queue, count, waits, event| match (from.address, to.address) {
+            (Address::Object(from), Address::Object(to)) => call!(clEnqueueCopyBufferRect(
+                queue, from, to, source, target, size, from_pitch, 0, to_pitch, 0, count, waits, event
+            )),
+            (Address::Object(from), _) => call!(clEnqueueReadBufferRect(
+                queue, from, CL_FALSE, source, target, size, from_pitch, 0, to_pitch, 0, host, count, waits, event
+            )),
+            (_, Address::Object(to)) => call!(clEnqueueWriteBufferRect(
+                queue, to, CL_FALSE, target, source, size, to_pitch, 0, from_pitch, 0, host, count, waits, event
+            )),
+            _ => unreachable!("a rectangle has an object on one side"),
+        })
+    }
+}

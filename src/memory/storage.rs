@@ -1,0 +1,189 @@
+//! The data behind a buffer and all its sub-buffers: who uses it, and where it is.
+//!
+//! One lock guards both. A command takes its storages' locks in the order of their ids.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::{Index, IndexMut};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
+
+use super::coherence::Residence;
+use super::{Block, HostMemory, Use};
+use crate::driver::{Address, ImageShape};
+use crate::error::ensure;
+use crate::schedule::Tracker;
+use crate::{Device, Event, Result};
+
+pub struct Storage {
+    pub id: u64,
+    pub bytes: usize,
+    pub label: Mutex<Option<Cow<'static, str>>>,
+    pub home: Option<Home>,
+    pub image: OnceLock<ImageShape>,
+    /// Its host memory is a slice that a scope borrows.
+    pub borrowed: bool,
+    /// When a command last used it, on the clock that eviction goes by.
+    pub last_used: AtomicU64,
+    pub state: Mutex<State>,
+}
+
+/// The one allocation of a storage that never moves or leaves its context.
+pub struct Home {
+    pub device: Device,
+    /// `None` for a memory object.
+    pub pointer: Option<usize>,
+    /// The host can't use the pointer itself.
+    pub opaque: bool,
+    /// Dropped with the storage.
+    pub _registration: Option<Box<dyn Any + Send + Sync>>,
+}
+
+pub struct State {
+    pub tracker: Tracker<Event>,
+    pub residence: Residence,
+    /// While this is not zero, writes are refused.
+    pub freezes: usize,
+    /// The scope that borrowed its host memory has ended.
+    pub closed: bool,
+    pub skips_write_back: bool,
+    /// Host tasks that are running on its host memory.
+    pub host_tasks: usize,
+}
+
+impl Storage {
+    /// With no host memory given, every byte reads as zero.
+    pub fn new(bytes: usize, contents: Option<HostMemory>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let state = State {
+            tracker: Tracker::new(bytes),
+            residence: Residence::new(bytes, contents),
+            freezes: 0,
+            closed: false,
+            skips_write_back: false,
+            host_tasks: 0,
+        };
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            bytes,
+            label: Mutex::new(None),
+            home: None,
+            image: OnceLock::new(),
+            borrowed: false,
+            last_used: AtomicU64::new(0),
+            state: Mutex::new(state),
+        }
+    }
+
+    /// Gives a new storage its home.
+    pub fn settle(&mut self, home: Home, block: Block, has_contents: bool) {
+        self.state.get_mut().residence.settle(&home, block, has_contents);
+        self.home = Some(home);
+    }
+
+    /// Whether kernels on `device` get it as a pointer, which takes any offset.
+    #[inline]
+    pub fn is_pointer_on(&self, device: Device) -> bool {
+        self.home.as_ref().map_or(device.capabilities().takes_host_pointers, |home| home.pointer.is_some())
+    }
+
+    /// Whether its device memory has an address that the host can't use.
+    pub fn is_opaque(&self) -> bool {
+        self.home.as_ref().is_some_and(|home| home.opaque && home.pointer.is_some())
+    }
+
+    /// Its label, or else its number.
+    pub fn name(&self) -> String {
+        self.label.lock().as_ref().map_or_else(|| format!("#{}", self.id), |label| label.to_string())
+    }
+}
+
+impl Home {
+    pub fn new(device: Device, address: Address, opaque: bool) -> Self {
+        Self { device, pointer: address.pointer(), opaque, _registration: None }
+    }
+}
+
+impl fmt::Display for Storage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "buffer `{}`", self.name())
+    }
+}
+
+/// Held commands keep their storages alive, so only the driver can still be using this one.
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.state.get_mut().residence.retire(self.id);
+    }
+}
+
+impl State {
+    /// Whether a new command may make this use of the storage.
+    #[inline]
+    pub fn admit(&self, used: &Use) -> Result<()> {
+        self.ensure_open(&used.storage)?;
+        ensure!(
+            self.freezes == 0 || !used.mode.writes(),
+            Invalid,
+            "{} is read-only, because it is frozen or borrows a shared slice; `{}` is refused",
+            used.storage,
+            used.mode.name()
+        );
+        Ok(())
+    }
+
+    #[inline]
+    pub fn ensure_open(&self, storage: &Storage) -> Result<()> {
+        ensure!(!self.closed, Invalid, "{storage} borrowed a slice in a scope that has ended");
+        Ok(())
+    }
+}
+
+/// The locks of a command's storages. Index it with a use.
+pub struct Locked<'a>(SmallVec<[(u64, MutexGuard<'a, State>); 4]>);
+
+impl<'a> Locked<'a> {
+    #[inline]
+    pub fn new(uses: &'a [Use]) -> Self {
+        let mut storages: SmallVec<[&Storage; 4]> = uses.iter().map(|used| &*used.storage).collect();
+        if storages.len() > 1 {
+            storages.sort_unstable_by_key(|storage| storage.id);
+            storages.dedup_by_key(|storage| storage.id);
+        }
+        Self(storages.iter().map(|storage| (storage.id, storage.state.lock())).collect())
+    }
+
+    #[inline]
+    fn position(&self, used: &Use) -> usize {
+        self.0.partition_point(|(id, _)| *id < used.storage.id)
+    }
+}
+
+impl Index<&Use> for Locked<'_> {
+    type Output = State;
+
+    #[inline]
+    fn index(&self, used: &Use) -> &State {
+        &self.0[self.position(used)].1
+    }
+}
+
+impl IndexMut<&Use> for Locked<'_> {
+    #[inline]
+    fn index_mut(&mut self, used: &Use) -> &mut State {
+        let position = self.position(used);
+        &mut self.0[position].1
+    }
+}
+
+impl From<Storage> for super::Use {
+    /// All of a new storage, to be overwritten: the scratch memory of one command.
+    fn from(storage: Storage) -> Self {
+        let region = super::Region::run(0..storage.bytes);
+        Self::new(Arc::new(storage), region, super::Mode::DiscardWrite, super::Placement::Device)
+    }
+}

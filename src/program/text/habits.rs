@@ -1,0 +1,199 @@
+//! What a kernel's source shows that it might do. Every doubt counts against the kernel.
+
+use std::collections::HashMap;
+
+use super::lexer::{Kind, Token, directives, tokens};
+use crate::memory::ElementType;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Habits {
+    /// It can learn the size or the offset of its launch.
+    pub sees_extent: bool,
+    /// It can learn how its items are grouped.
+    pub sees_groups: bool,
+    /// It has `local` variables, so no other kernel may call it.
+    pub declares_local: bool,
+    pub has_loops: bool,
+    /// The widest vector that it may reach through a pointer, in bytes.
+    pub alignment: u8,
+}
+
+impl Habits {
+    /// Of a kernel whose source is unknown.
+    pub const ANY: Self =
+        Self { sees_extent: true, sees_groups: true, declares_local: true, has_loops: true, alignment: 128 };
+
+    /// Whether it can't tell one launch from several, or from a padded one with a guard.
+    #[inline]
+    pub fn is_blind(&self) -> bool {
+        !(self.sees_extent || self.sees_groups || self.declares_local)
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self {
+            sees_extent: self.sees_extent || other.sees_extent,
+            sees_groups: self.sees_groups || other.sees_groups,
+            declares_local: self.declares_local || other.declares_local,
+            has_loops: self.has_loops || other.has_loops,
+            alignment: self.alignment.max(other.alignment),
+        }
+    }
+
+    /// Of the token that `rest` starts with.
+    fn of(rest: &[Token<'_>], in_body: bool, in_typedef: bool) -> Self {
+        let (token, mut habits) = (rest[0], Self::default());
+        let (word, starts) =
+            (token.text, |prefixes: &[&str]| prefixes.iter().any(|prefix| token.text.starts_with(prefix)));
+        let ends_declarator = |token: &&Token<'_>| token.kind == Kind::DirectiveEnd || ";[=,)*".contains(token.text);
+        let is_pointer = || rest.iter().take(16).find(ends_declarator).is_some_and(|end| end.text == "*");
+        match word {
+            "get_global_id" | "get_work_dim" | "syclone_global_id" | "SYCLONE_VIEW" => {}
+            "for" | "while" | "do" | "goto" => habits.has_loops = true,
+            "local" | "__local" => {
+                habits.declares_local = (in_body || in_typedef || token.in_directive) && !is_pointer()
+            }
+            // Pasted or spliced names, and assembly, could be anything.
+            _ if word == "##" || starts(&["\\", "asm", "__asm", "__nvvm", "__builtin_amdgcn", "__spirv"]) => {
+                habits = Self { declares_local: false, ..Self::ANY };
+            }
+            _ if starts(&["get_global_", "get_num_groups", "get_group_id", "syclone_global_", "syclone_group_id"])
+                || starts(&["syclone_group_range", "syclone_group_linear"]) =>
+            {
+                habits.sees_extent = true
+            }
+            _ if starts(&["simd", "syclone_atomic"]) => {
+                (habits.has_loops, habits.alignment) = (true, if word.contains("aligned") { 128 } else { 0 })
+            }
+            _ if starts(&[
+                "syclone_at",
+                "syclone_view",
+                "syclone_index",
+                "syclone_plus",
+                "syclone_m",
+                "syclone_bit",
+            ]) => {}
+            _ if starts(&[
+                "syclone_",
+                "SYCLONE__",
+                "get_local_",
+                "get_enqueued_",
+                "barrier",
+                "async_work",
+                "wait_group",
+                "reqd_",
+                "intel_reqd_",
+            ]) || word.contains("sub_group")
+                || word.starts_with("work_group_") =>
+            {
+                (habits.sees_groups, habits.has_loops) = (true, word.to_lowercase().starts_with("syclone_"))
+            }
+            _ if word.ends_with(['4', '8', '6', '3']) && (in_typedef || token.in_directive || is_pointer()) => {
+                habits.alignment = ElementType::parse(word).map_or(0, |vector| vector.size as u8);
+            }
+            _ => {}
+        }
+        habits
+    }
+}
+
+/// The habits of a whole text. A kernel that nothing calls counts against itself alone.
+#[derive(Default)]
+pub struct Survey {
+    common: Habits,
+    kernels: HashMap<String, Habits>,
+    any_alignment: bool,
+    pub has_float_pragmas: bool,
+}
+
+impl Survey {
+    pub fn new(text: &str) -> Self {
+        let tokens = tokens(text);
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        tokens.iter().for_each(|token| *counts.entry(token.text).or_default() += 1);
+        let is_float_pragma = |token: &Token<'_>| ["FP_CONTRACT", "fp", "float_control", "STDC"].contains(&token.text);
+        let mut survey = Self {
+            any_alignment: counts.contains_key("SYCLONE_ANY_ALIGNMENT"),
+            has_float_pragmas: counts.contains_key("_Pragma")
+                || directives(&tokens).any(|line| line[1].text == "pragma" && line.iter().any(is_float_pragma)),
+            ..Self::default()
+        };
+        let (mut depth, mut in_typedef, mut kernel) = (0i32, false, None::<&str>);
+        // Braces that a macro or a branch opens on its own hide where a kernel ends.
+        let mut is_plain = directives(&tokens).all(|line| line.iter().map(nesting).sum::<i32>() == 0);
+        for (index, token) in tokens.iter().enumerate() {
+            if let ([first, void, name, open, ..], 0, false) = (&tokens[index..], depth, token.in_directive)
+                && ["kernel", "__kernel"].contains(&first.text)
+                && (void.text, open.text) == ("void", "(")
+            {
+                kernel = (counts[name.text] == 1).then_some(name.text);
+            }
+            let habits = Habits::of(&tokens[index..], depth > 0 || !is_plain, in_typedef);
+            let owner = match kernel.filter(|_| !token.in_directive) {
+                Some(name) if habits != Habits::default() => survey.kernels.entry(name.to_owned()).or_default(),
+                _ => &mut survey.common,
+            };
+            *owner = owner.or(habits);
+            if !token.in_directive {
+                depth += nesting(token);
+                is_plain &= depth >= 0;
+                in_typedef = (in_typedef || token.text == "typedef") && token.text != ";";
+                kernel = kernel.filter(|_| depth != 0 || !["}", ";"].contains(&token.text));
+            }
+        }
+        // A pasted name could call any kernel.
+        if !is_plain || depth != 0 || counts.contains_key("##") {
+            survey.common = survey.kernels.drain().fold(survey.common, |all, (_, habits)| all.or(habits));
+        }
+        survey
+    }
+
+    pub fn of(&self, kernel: &str) -> Habits {
+        let habits = self.kernels.get(kernel).map_or(self.common, |own| self.common.or(*own));
+        Habits { alignment: if self.any_alignment { 16 } else { habits.alignment.max(16) }, ..habits }
+    }
+}
+
+pub fn nesting(token: &Token<'_>) -> i32 {
+    i32::from(token.text == "{") - i32::from(token.text == "}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn habits(source: &str) -> Habits {
+        Survey::new(source).of("k")
+    }
+
+    #[test]
+    fn only_a_kernel_that_cannot_tell_is_blind() {
+        for source in [
+            "kernel void k(global int* a) { a[get_global_id(0)] = 1; } // barrier",
+            "kernel void k() { /* get_local_id(0) */ } kernel void other() { local int x; barrier(0); }",
+            "kernel void k(local int* sum) { local int* p = sum; printf(\"get_group_id\"); }",
+        ] {
+            assert!(habits(source).is_blind(), "{source}");
+        }
+        for source in [
+            "kernel void k() { get_global_size(0); }",
+            "size_t n() { return get_num_groups(0); } kernel void k() { n(); }",
+            "#define N get_global_offset(0)\nkernel void k() { N; }",
+            "kernel void other() { barrier(0); } kernel void k() { other(); }",
+            "#define GET(x) get_##x(0)\nkernel void k() { GET(local_id); }",
+            "kernel void k() { get_glo\\\nbal_size(0); }",
+            "kernel void k() { syclone_local_id(0); }",
+            "kernel void k() { local int tile[4]; }",
+            "#define END }\nkernel void other() { END void f() { barrier(0); } kernel void k() { f(); }",
+            "#define NAME k\nkernel void NAME() { barrier(0); }",
+        ] {
+            assert!(!habits(source).is_blind(), "{source}");
+        }
+    }
+
+    #[test]
+    fn pointers_to_wide_vectors_ask_for_alignment() {
+        assert_eq!(habits("kernel void k(global float* a) { ((global float16*)a)[0] = 0; }").alignment, 64);
+        assert_eq!(habits("typedef double8 wide; kernel void k(global wide* a) {}").alignment, 64);
+        assert_eq!(habits("kernel void k(global float* a) { float16 v = vload16(0, a); }").alignment, 16);
+    }
+}

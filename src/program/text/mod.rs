@@ -1,0 +1,54 @@
+//! OpenCL C as one self-contained text. With its includes inlined, the text alone decides what is built,
+//! so it can be hashed, surveyed and merged with others.
+
+mod habits;
+mod include;
+mod lexer;
+mod library;
+mod merge;
+
+use std::sync::OnceLock;
+
+pub use habits::Habits;
+use habits::Survey;
+pub use include::{File, Includes};
+pub use lexer::ends_at_its_line;
+use library::Library;
+pub use merge::Merger;
+
+pub struct Text {
+    /// The device library's headers, which come first, and once.
+    library: Library,
+    body: String,
+    pub options: String,
+    survey: OnceLock<Survey>,
+}
+
+impl Text {
+    fn new(library: Library, body: String, options: String) -> Self {
+        Self { library, body, options, survey: OnceLock::new() }
+    }
+
+    pub fn with_prefix(&self, prefix: &str) -> Self {
+        Self::new(self.library, format!("{prefix}{}", self.body), self.options.clone())
+    }
+
+    /// What the compiler gets.
+    pub fn full(&self) -> String {
+        self.library.text() + &self.body
+    }
+
+    pub fn habits(&self, kernel: &str) -> Habits {
+        self.survey().of(kernel)
+    }
+
+    /// Whether each would compute the same bits in one program with the other.
+    pub fn rounds_like(&self, other: &Self) -> bool {
+        let has_pragmas = self.survey().has_float_pragmas || other.survey().has_float_pragmas;
+        self.options == other.options && (!has_pragmas || self.body == other.body)
+    }
+
+    fn survey(&self) -> &Survey {
+        self.survey.get_or_init(|| Survey::new(&self.body))
+    }
+}

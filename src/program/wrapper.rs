@@ -1,0 +1,328 @@
+//! Generated kernels that call the user's. They give a pointer any offset, fold reduction variables, and
+//! merge launches; the driver's compiler inlines the calls.
+//!
+//! A recipe says what to generate, and is cheap to make, so a launch that has been seen renders no text.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::text::Merger;
+use super::{Build, Code, DeviceKernel, Parameter, Text};
+use crate::driver::{Grid, Space};
+use crate::error::error;
+use crate::schedule::{Arg, Launch, Value};
+use crate::{DeviceKind, ErrorKind, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Style {
+    /// One call.
+    Single,
+    /// Calls from one work-group, with a barrier between them.
+    Batch,
+    /// Calls from each item, on pointers that don't alias.
+    Fusion,
+}
+
+/// A reduction variable: each item gets a slot in local memory, and each group's slots fold into one result.
+pub struct Fold<'a> {
+    /// Which of the kernel's arguments it is. The launch has the group's local memory there.
+    pub position: usize,
+    /// Defines `sy_element` and `sy_combine`.
+    pub operator: (u64, &'a Text),
+    pub identity: Value,
+    /// The use that takes a result for each group.
+    pub results: usize,
+    /// The result is combined with the value that is there.
+    pub keeps: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Recipe {
+    style: Style,
+    slots: SmallVec<[Slot; 12]>,
+    calls: SmallVec<[Call; 1]>,
+    /// Each fold's operator, its first slot, and the slot of its results.
+    folds: SmallVec<[(u64, u16, u16); 2]>,
+}
+
+/// A parameter of the wrapper.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Slot {
+    /// The start of an allocation. An `Offset` follows.
+    Bytes(Space),
+    Offset,
+    Local,
+    /// Declared as this parameter of this call is.
+    Like(u16, u16),
+    Limit,
+    /// A fold's slots, identity and flag, in a row.
+    FoldSlots,
+    FoldIdentity,
+    FoldKeeps,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Call {
+    kernel: u64,
+    operands: SmallVec<[Operand; 8]>,
+    /// The slot with the range beyond which items skip the call.
+    guard: Option<u16>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Operand {
+    Slot(u16),
+    /// The pointer of this slot, moved by the offset in the next.
+    Shifted(u16),
+    /// The item's own element of a fold's slots.
+    Own(u16),
+}
+
+/// A wrapper in the making.
+#[derive(Clone)]
+pub struct Wrapper<'a> {
+    recipe: Recipe,
+    kernels: SmallVec<[&'a Arc<DeviceKernel>; 1]>,
+    operators: SmallVec<[&'a Text; 2]>,
+    /// An argument for each slot, and the name that the user knows it by.
+    args: SmallVec<[(Arg, &'a str); 12]>,
+}
+
+impl<'a> Wrapper<'a> {
+    pub fn new(style: Style) -> Self {
+        let recipe = Recipe { style, slots: SmallVec::new(), calls: SmallVec::new(), folds: SmallVec::new() };
+        Self { recipe, kernels: SmallVec::new(), operators: SmallVec::new(), args: SmallVec::new() }
+    }
+
+    /// Adds a call to a callable kernel. With `guarded`, only the items of the launch's own range make it.
+    pub fn call(&mut self, launch: &'a Launch, guarded: bool, folds: &[Fold<'a>]) {
+        let (call, parameters) = (self.kernels.len() as u16, launch.kernel.parameters.as_deref().unwrap_or_default());
+        self.kernels.push(&launch.kernel);
+        let mut operands = SmallVec::new();
+        for (position, (arg, parameter)) in launch.args.iter().zip(parameters).enumerate() {
+            let name = parameter.name.as_str();
+            let operand = match (arg, folds.iter().find(|fold| fold.position == position)) {
+                (_, Some(fold)) => Operand::Own(self.fold(fold, arg, name)),
+                (Arg::Memory { index, element_wise }, _) if parameter.is_pointer() => {
+                    Operand::Shifted(self.pointer(*index, *element_wise, parameter.space, name))
+                }
+                (Arg::Base { index, element_wise }, _) => {
+                    Operand::Slot(self.pointer(*index, *element_wise, parameter.space, name))
+                }
+                (Arg::Offset(index), _) => Operand::Slot(self.pointer(*index, false, Space::Global, name) + 1),
+                _ => {
+                    let slot =
+                        if matches!(arg, Arg::Local(_)) { Slot::Local } else { Slot::Like(call, position as u16) };
+                    let shared = self.shared_slot(arg, parameter, &operands);
+                    Operand::Slot(shared.unwrap_or_else(|| self.push(slot, arg.clone(), name)))
+                }
+            };
+            operands.push(operand);
+        }
+        let guard = guarded.then(|| {
+            let limit = Arg::value(&[0, 1, 2, 2].map(|axis| launch.grid.global[axis] as u32));
+            let is_same =
+                |slot: &usize| self.recipe.slots[*slot] == Slot::Limit && same_value(&self.args[*slot].0, &limit);
+            (0..self.args.len())
+                .find(is_same)
+                .map_or_else(|| self.push(Slot::Limit, limit.clone(), "range"), |slot| slot as u16)
+        });
+        self.recipe.calls.push(Call { kernel: launch.kernel.id, operands, guard });
+    }
+
+    fn push(&mut self, slot: Slot, arg: Arg, name: &'a str) -> u16 {
+        self.recipe.slots.push(slot);
+        self.args.push((arg, name));
+        self.args.len() as u16 - 1
+    }
+
+    fn pointer(&mut self, index: usize, element_wise: bool, space: Space, name: &'a str) -> u16 {
+        let known =
+            self.args.iter().position(|(arg, _)| matches!(arg, Arg::Base { index: known, .. } if *known == index));
+        known.map(|slot| slot as u16).unwrap_or_else(|| {
+            self.push(Slot::Bytes(space), Arg::Base { index, element_wise }, name);
+            self.push(Slot::Offset, Arg::Offset(index), name) - 1
+        })
+    }
+
+    fn fold(&mut self, fold: &Fold<'a>, slots: &Arg, name: &'a str) -> u16 {
+        let first = self.push(Slot::FoldSlots, slots.clone(), name);
+        self.push(Slot::FoldIdentity, Arg::Value(fold.identity.clone()), name);
+        self.push(Slot::FoldKeeps, Arg::value(&i32::from(fold.keeps)), name);
+        let results = self.pointer(fold.results, false, Space::Global, name);
+        self.recipe.folds.push((fold.operator.0, first, results));
+        self.operators.push(fold.operator.1);
+        first
+    }
+
+    /// A slot of an earlier call that can serve again. A single call shares none, so its recipe is the same
+    /// for any values.
+    fn shared_slot(&self, arg: &Arg, parameter: &Parameter, taken: &[Operand]) -> Option<u16> {
+        let serves = |&slot: &u16| match (self.recipe.slots[usize::from(slot)], &self.args[usize::from(slot)].0, arg) {
+            (Slot::Local, Arg::Local(known), Arg::Local(bytes)) => {
+                known == bytes && !taken.contains(&Operand::Slot(slot))
+            }
+            (Slot::Like(call, position), known, _) => {
+                let is_builtin = parameter.element.is_some_and(|element| element.scalar.is_some());
+                is_builtin && self.parameter(call, position).element == parameter.element && same_value(known, arg)
+            }
+            _ => false,
+        };
+        (0..self.args.len() as u16).filter(|_| self.recipe.style != Style::Single).find(serves)
+    }
+
+    fn parameter(&self, call: u16, position: u16) -> &'a Parameter {
+        &self.kernels[usize::from(call)].parameters.as_deref().unwrap_or_default()[usize::from(position)]
+    }
+
+    /// Whether the device has room for its arguments and its local memory.
+    pub fn fits(&self) -> bool {
+        let info = self.kernels[0].build.device.info();
+        let size = |arg: &Arg| match arg {
+            Arg::Value(value) => value.len(),
+            Arg::Variable(cell) => cell.get().len(),
+            _ => 8,
+        };
+        let pad = |end: usize, size: usize| end.next_multiple_of(size.next_power_of_two().clamp(8, 128)) + size;
+        let local = |arg: &Arg| if let Arg::Local(bytes) = arg { bytes.next_multiple_of(128) as u64 } else { 0 };
+        // Some drivers take part of the room for arguments of their own.
+        self.args.iter().map(|(arg, _)| size(arg)).fold(128, pad) <= info.max_parameter_size
+            && self.args.iter().map(|(arg, _)| local(arg)).sum::<u64>() < info.local_memory
+    }
+
+    /// Builds the wrapper, unless it is known.
+    pub fn finish(self, grid: Grid) -> Result<Launch> {
+        let first = self.kernels[0];
+        let known = first.wrappers.lock().get(&self.recipe).cloned();
+        let kernel = known.unwrap_or_else(|| {
+            let built = self.build().map(Arc::new);
+            if built.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Build) {
+                first.wrappers.lock().insert(self.recipe.clone(), built.clone());
+            }
+            built
+        })?;
+        Ok(Launch { kernel, args: self.args.into_iter().map(|(arg, _)| arg).collect(), grid })
+    }
+
+    fn build(&self) -> Result<DeviceKernel> {
+        let (text, entry) = self.render()?;
+        let mut kernel = DeviceKernel::new(
+            Arc::new(Build::new(&Code::Text(Arc::new(text)), self.kernels[0].build.device)?),
+            &entry,
+        )?;
+        let mut names: Vec<&str> = self.kernels.iter().map(|kernel| &*kernel.name).collect();
+        names.dedup();
+        kernel.name = names.join("+").into();
+        kernel
+            .parameters
+            .iter_mut()
+            .flatten()
+            .zip(&self.args)
+            .for_each(|(parameter, (_, name))| parameter.name = (*name).to_owned());
+        Ok(kernel)
+    }
+
+    fn render(&self) -> Result<(Text, String)> {
+        let Recipe { style, slots, calls, folds } = &self.recipe;
+        let text_of = |kernel: &'a DeviceKernel| {
+            kernel.build.text.as_deref().ok_or_else(|| error!(Build, "`{}` has no source", kernel.name))
+        };
+        let mut merger = Merger::default();
+        for &kernel in &self.kernels {
+            merger.add(text_of(kernel)?, kernel.build.signatures.iter().map(|signature| signature.name.as_str()))?;
+        }
+        self.operators.iter().try_for_each(|operator| merger.add(operator, std::iter::empty()))?;
+        let fold_name = |slot: usize, name: &str| {
+            let fold = folds.iter().rposition(|&(_, first, _)| usize::from(first) <= slot).unwrap_or_default();
+            merger.name(self.operators[fold], name)
+        };
+
+        let restrict = if *style == Style::Fusion { "restrict " } else { "" };
+        let declare = |(index, slot): (usize, &Slot)| {
+            let declaration = match *slot {
+                Slot::Bytes(Space::Constant) => "constant char* ".to_owned(),
+                Slot::Bytes(_) => format!("global char* {restrict}"),
+                Slot::Offset => "long ".to_owned(),
+                Slot::Local => "local long16* ".to_owned(),
+                Slot::Limit => "uint4 ".to_owned(),
+                Slot::FoldSlots => format!("local {}* ", fold_name(index, "sy_element")),
+                Slot::FoldIdentity => format!("{} ", fold_name(index, "sy_element")),
+                Slot::FoldKeeps => "int ".to_owned(),
+                Slot::Like(call, position) => {
+                    let parameter = self.parameter(call, position);
+                    let builtin = parameter.element.and_then(|element| element.name());
+                    let declared = merger.name(text_of(self.kernels[usize::from(call)])?, &parameter.type_name);
+                    format!("{}{} ", qualifier(parameter.space), builtin.unwrap_or(declared))
+                }
+            };
+            Ok(format!("{declaration}sy_{index}"))
+        };
+        let entry = merger.fresh_name("sy_wrapper");
+        let parameters = slots.iter().enumerate().map(declare).collect::<Result<Vec<_>>>()?.join(", ");
+        let mut code = format!("kernel void {entry}({parameters}) {{\n");
+        for &(_, first, _) in folds {
+            _ = writeln!(code, "  sy_{first}[syclone_local_linear_id()] = sy_{};", first + 1);
+        }
+        for (index, (call, &kernel)) in calls.iter().zip(&self.kernels).enumerate() {
+            code += if *style == Style::Batch && index > 0 {
+                "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n  "
+            } else {
+                "  "
+            };
+            if let Some(limit) = call.guard {
+                _ = write!(
+                    code,
+                    "if (get_global_id(0) < sy_{limit}.x && get_global_id(1) < sy_{limit}.y && get_global_id(2) < sy_{limit}.z) "
+                );
+            }
+            let operands: Vec<String> = call.operands.iter().map(|operand| operand.render(slots)).collect();
+            _ = writeln!(code, "{}({});", merger.name(text_of(kernel)?, &kernel.entry), operands.join(", "));
+        }
+        let is_cpu = self.kernels[0].build.device.kind() == DeviceKind::Cpu;
+        for &(_, first, results) in folds {
+            let [element, combine] = ["sy_element", "sy_combine"].map(|name| fold_name(first.into(), name));
+            let (keeps, offset, fold) = (first + 2, results + 1, if is_cpu { "ALONE" } else { "TOGETHER" });
+            _ = writeln!(
+                code,
+                "  SYCLONE__FOLD(SYCLONE__FOLD_{fold}, {combine}, sy_{first}, (global {element}*)(sy_{results} + sy_{offset}), sy_{keeps});"
+            );
+        }
+        let headers: &[&str] = if folds.is_empty() { &[] } else { &["syclone/fold.h"] };
+        Ok((merger.finish(headers, &(code + "}\n")), entry))
+    }
+}
+
+impl Operand {
+    fn render(self, slots: &[Slot]) -> String {
+        let space = |slot: u16| match slots[usize::from(slot)] {
+            Slot::Bytes(Space::Constant) => "(constant void*)",
+            Slot::Bytes(_) => "(global void*)",
+            Slot::Local | Slot::FoldSlots => "(local void*)",
+            _ => "",
+        };
+        match self {
+            Self::Slot(slot) => format!("{}sy_{slot}", space(slot)),
+            Self::Shifted(slot) => format!("{}(sy_{slot} + sy_{})", space(slot), slot + 1),
+            Self::Own(slot) => format!("{}(sy_{slot} + syclone_local_linear_id())", space(slot)),
+        }
+    }
+}
+
+fn qualifier(space: Space) -> &'static str {
+    match space {
+        Space::ReadImage => "read_only ",
+        Space::WriteImage => "write_only ",
+        Space::ReadWriteImage => "read_write ",
+        _ => "",
+    }
+}
+
+fn same_value(a: &Arg, b: &Arg) -> bool {
+    match (a, b) {
+        (Arg::Value(a), Arg::Value(b)) => a == b,
+        (Arg::Variable(a), Arg::Variable(b)) => Arc::ptr_eq(a, b),
+        _ => false,
+    }
+}

@@ -1,0 +1,72 @@
+//! The end of the process. Drivers crash if they are torn down with work running, so that work is
+//! finished first, and the runtime's threads stop calling them. Held commands never run.
+
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use super::timeout;
+use crate::device::known_devices;
+use crate::{driver, trace};
+
+static ENDING: AtomicBool = AtomicBool::new(false);
+static ALIVE: AtomicUsize = AtomicUsize::new(0);
+
+/// While one exists, the drivers are whole.
+pub struct Alive(());
+
+pub fn alive() -> Option<Alive> {
+    ALIVE.fetch_add(1, SeqCst);
+    Some(Alive(())).filter(|_| !ENDING.load(SeqCst))
+}
+
+impl Drop for Alive {
+    fn drop(&mut self) {
+        ALIVE.fetch_sub(1, SeqCst);
+    }
+}
+
+struct EndOfMain;
+
+impl Drop for EndOfMain {
+    fn drop(&mut self) {
+        shut_down();
+    }
+}
+
+thread_local! {
+    static END_OF_MAIN: EndOfMain = const { EndOfMain };
+}
+
+/// Call it once the drivers are loaded: exit handlers run last to first.
+pub fn install() {
+    static INSTALLED: Once = Once::new();
+    // SAFETY: the handler is a plain function that doesn't unwind.
+    INSTALLED.call_once(|| _ = unsafe { libc::atexit(shut_down) });
+    // A driver adds handlers whenever it first compiles something. This destructor runs before them all.
+    if std::thread::current().name() == Some("main") {
+        _ = END_OF_MAIN.try_with(|_| ());
+    }
+}
+
+extern "C" fn shut_down() {
+    // On Windows the other threads are gone by now, perhaps with locks held.
+    if ENDING.swap(true, SeqCst) || cfg!(windows) {
+        return;
+    }
+    let deadline = timeout::deadline();
+    while ALIVE.load(SeqCst) > 0 && deadline.is_none_or(|end| Instant::now() < end) {
+        std::thread::sleep(Duration::from_micros(100));
+    }
+    let devices = known_devices();
+    let finished = devices.iter().filter(|device| device.lanes().tails().wait().is_err()).count() == 0;
+    devices.iter().flat_map(|device| device.lanes().accounts()).for_each(|account| drop(account.throw()));
+    if finished {
+        trace::write_requested();
+        for device in devices {
+            device.trim_memory();
+            device.lanes().iter().for_each(super::Lane::close);
+        }
+    }
+    driver::abandon_handles();
+}

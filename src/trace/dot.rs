@@ -1,0 +1,56 @@
+//! A trace as a Graphviz graph.
+
+use std::sync::Arc;
+
+use super::record::{Record, edges};
+use crate::Device;
+
+const HOST_COLOUR: &str = "#e6e6e6";
+const COLOURS: [&str; 6] = ["#a6cee3", "#b2df8a", "#fdbf6f", "#cab2d6", "#fb9a99", "#ffff99"];
+
+pub fn render(records: &[Arc<Record>]) -> String {
+    let mut lines = vec![
+        "digraph syclone {".to_owned(),
+        r#"  node [shape=box style="rounded,filled" fontname=Helvetica fontsize=11]"#.to_owned(),
+        "  edge [fontname=Helvetica fontsize=9]".to_owned(),
+    ];
+    let mut devices: Vec<Device> = Vec::new();
+    for (index, record) in records.iter().enumerate() {
+        let colour = record.device.map_or(HOST_COLOUR, |device| {
+            if !devices.contains(&device) {
+                devices.push(device);
+            }
+            COLOURS[devices.iter().position(|known| *known == device).unwrap_or(0) % COLOURS.len()]
+        });
+        let details = record.details.lock();
+        let border = if details.failed { " color=red penwidth=3" } else { "" };
+        lines.push(format!("  c{index} [label={} fillcolor=\"{colour}\"{border}]", quote(&record.name)));
+        for (number, (label, _)) in details.transfers.iter().enumerate() {
+            lines.push(format!("  t{index}_{number} [label={} shape=ellipse style=dashed fontsize=9]", quote(label)));
+            lines.push(format!("  t{index}_{number} -> c{index} [style=dashed]"));
+        }
+    }
+    lines.extend(
+        edges(records).into_iter().map(|(from, to, label)| format!("  c{from} -> c{to} [label={}]", quote(&label))),
+    );
+    for (index, (device, colour)) in devices.iter().zip(COLOURS.iter().cycle()).enumerate() {
+        lines.push(format!(
+            "  d{index} [label={} shape=note style=filled fillcolor=\"{colour}\"]",
+            quote(device.name())
+        ));
+    }
+    lines.push("}\n".to_owned());
+    lines.join("\n")
+}
+
+/// Graphviz reads escapes and HTML entities inside a string, so neither may get through.
+fn quote(text: &str) -> String {
+    let escape = |character: char| match character {
+        '"' | '\\' => format!("\\{character}"),
+        '&' => "&amp;".to_owned(),
+        '\n' => "\\n".to_owned(),
+        _ if character.is_control() => " ".to_owned(),
+        _ => character.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
