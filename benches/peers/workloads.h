@@ -1,4 +1,4 @@
-// The sizes of the workloads and the results that they must give. ../speed.rs uses the same sizes.
+// The sizes of the workloads and the results that they must give. ../speed/ uses the same sizes.
 #pragma once
 
 #include <math.h>
