@@ -17,6 +17,9 @@ use crate::program::DeviceKernel;
 use crate::queue::{Arguments, Binder};
 use crate::{Kernel, Program, Result, Source};
 
+/// The most elements that an item of a CPU takes. Mesa's llvmpipe silently ends an item's loops after 65,535 turns.
+const CPU_RUN: usize = 1 << 15;
+
 /// The built-in `copy` or `fill`, moving `unit` bytes for each item: a power of two up to 16.
 pub fn transfer_kernel(name: &str, unit: usize) -> Result<Kernel> {
     static PROGRAMS: LazyLock<[Result<Program>; 5]> = LazyLock::new(|| {

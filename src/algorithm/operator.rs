@@ -183,7 +183,7 @@ impl<T: Number> Operator<T, Indexed<T>> {
             let name = T::SCALAR.name();
             let definition = definition("", &format!("syclone_indexed_{name}"), &format!("{wins}(a, b) ? b : a"));
             let macros = format!("#define INPUT {name}\n#define LIFT(value, index) ((sy_element){{index, value}})\n");
-            Self::with(Indexed { index: u64::MAX, ..Indexed::new(identity, 0) }, definition, macros)
+            Self::with(Indexed::none(identity), definition, macros)
         })
     }
 
@@ -251,6 +251,11 @@ impl<T: Number> Indexed<T> {
         let mut indexed = Self { index: index as u64, ..Self::zeroed() };
         indexed.value[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
         indexed
+    }
+
+    /// What a reduction over nothing gives.
+    pub(crate) fn none(identity: T) -> Self {
+        Self { index: u64::MAX, ..Self::new(identity, 0) }
     }
 
     /// The value; the operator's identity if there was none.

@@ -134,7 +134,7 @@ fn reduce(
     let (is_cpu, units) = (device.kind() == DeviceKind::Cpu, device.info().compute_units as usize);
     let kernel = operator.kernel(family, if is_cpu { "reduce_runs" } else { "reduce_strided" })?;
     let grid = if is_cpu {
-        Grid::groups((count >> 15).clamp(1, 8 * units), 1)
+        Grid::groups(count.div_ceil(super::CPU_RUN).max(1), 1)
     } else {
         let size = super::group_size(kernel.on(device)?, operator.element.size, 256);
         // What one group takes must include the most results that several leave.

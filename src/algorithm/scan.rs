@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::operator::Family;
-use super::{Again, Elements, Operator, contiguous, group_size, scratch};
+use super::{Again, CPU_RUN, Elements, Operator, contiguous, group_size, scratch};
 use crate::driver::Grid;
 use crate::error::ensure;
 use crate::memory::{Mode, Use};
@@ -80,7 +80,7 @@ impl Handler<'_> {
             let size = group_size(scan.on(device)?, size_of::<T>(), if is_cpu { 1 } else { 256 })
                 .min(total.on(device)?.info.max_work_group_size);
             let groups =
-                (count / if is_cpu { 1 << 17 } else { size * RUN * 2 }).clamp(1, units * if is_cpu { 1 } else { 16 });
+                if is_cpu { count.div_ceil(CPU_RUN) } else { (count / (size * RUN * 2)).min(16 * units) }.max(1);
             let identity = ByValue(bytemuck::pod_read_unaligned::<T>(&code.identity));
             let rest = |block: usize| (block, if is_cpu { block.max(1) } else { RUN }, identity, Local::<T>::new(size));
             let (block, first) = (count.div_ceil(groups).next_multiple_of(size * RUN), handler.command.uses.len());

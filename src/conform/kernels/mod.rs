@@ -1,7 +1,11 @@
-//! Cases.
+//! The cases about what kernels see and compute. Each file's kernels are in the `.cl` file beside it.
+
+mod reduction;
+mod scan;
+mod support;
 
 use super::Case;
 
 pub fn cases() -> Vec<Case> {
-    Vec::new()
+    [reduction::cases(), scan::cases()].concat()
 }

@@ -1,0 +1,110 @@
+//! What the kernel cases share: test data of any number type, and launches of the suite's own kernels.
+
+use std::fmt::Debug;
+
+use crate::conform::case::{Outcome, program, require};
+use crate::memory::Scalar;
+use crate::{Argument, Arguments, Aspect, Buffer, Event, LaunchRange, Number, Pod, Program, Queue, f16};
+
+/// A number that cases can make from an integer, as a C cast would.
+pub trait Sample: Number + Debug {
+    fn of(value: i64) -> Self;
+
+    /// Its name in OpenCL C.
+    fn name() -> &'static str {
+        Self::SCALAR.name()
+    }
+
+    fn all(values: impl IntoIterator<Item = i64>) -> Vec<Self> {
+        values.into_iter().map(Self::of).collect()
+    }
+}
+
+macro_rules! samples {
+    ($($type:ty),*) => {$(
+        impl Sample for $type {
+            fn of(value: i64) -> Self {
+                value as Self
+            }
+        }
+    )*};
+}
+samples!(i8, u8, i16, u16, i32, u32, i64, u64, f32, f64);
+
+impl Sample for f16 {
+    fn of(value: i64) -> Self {
+        Self::from_f64(value as f64)
+    }
+}
+
+/// Bits that look random, and are the same in every run.
+pub fn noise(index: usize) -> i64 {
+    let mixed = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mixed = (mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    (mixed ^ mixed >> 29) as i64
+}
+
+/// `len` numbers from 1 to `most`.
+pub fn digits(len: usize, most: i64) -> Vec<i64> {
+    (0..len).map(|index| 1 + noise(index).rem_euclid(most)).collect()
+}
+
+/// Skips the case on a device without arithmetic on the type.
+pub fn require_scalar(queue: &Queue, scalar: Scalar) -> Outcome {
+    match scalar {
+        Scalar::Half => require(queue, Aspect::Fp16),
+        Scalar::Double => require(queue, Aspect::Fp64),
+        _ => Ok(()),
+    }
+}
+
+/// An odd number of elements that takes many work-groups, or fewer where kernels are interpreted.
+pub fn many(queue: &Queue) -> usize {
+    if queue.device().info().name.contains("Oclgrind") { 2053 } else { 300_007 }
+}
+
+/// A buffer with these elements, row by row.
+pub fn shaped<T: Pod, const D: usize>(shape: [usize; D], elements: Vec<T>) -> Outcome<Buffer<T, D>> {
+    Ok(Buffer::from_vec(elements).reshape(shape)?)
+}
+
+/// Every index of a shape, row by row.
+pub fn indices<const D: usize>(shape: [usize; D]) -> impl Iterator<Item = [usize; D]> {
+    let index = move |linear: usize| {
+        std::array::from_fn(|axis| linear / shape[axis + 1..].iter().product::<usize>() % shape[axis])
+    };
+    (0..shape.iter().product()).map(index)
+}
+
+/// The kernels of one of the suite's files, on a queue.
+pub struct Kernels<'q> {
+    pub queue: &'q Queue,
+    pub program: Program,
+}
+
+impl<'q> Kernels<'q> {
+    pub fn new(queue: &'q Queue, source: &str) -> Outcome<Self> {
+        Ok(Self { queue, program: program(source)? })
+    }
+
+    /// With the macro `T` as this type. Skips the case on a device without it.
+    pub fn of<T: Sample>(queue: &'q Queue, source: &str) -> Outcome<Self> {
+        require_scalar(queue, T::SCALAR)?;
+        Self::new(queue, &format!("#define T {}\n{source}", T::name()))
+    }
+
+    /// The most items in a group of this kernel.
+    pub fn largest_group(&self, name: &str) -> Outcome<usize> {
+        Ok(self.program.kernel(name)?.info(self.queue.device())?.max_work_group_size)
+    }
+
+    pub fn run<const D: usize>(
+        &self,
+        name: &str,
+        range: impl LaunchRange<D>,
+        arguments: impl Arguments,
+    ) -> crate::Result<Event> {
+        // SAFETY: only the suite's kernels come here, each with the memory that its source asks for.
+        unsafe { self.queue.parallel_for(range, &self.program.kernel(name)?, Argument::new(arguments)) }
+    }
+}
