@@ -5,7 +5,7 @@ use syclone::prelude::*;
 const N: usize = 16;
 const A: f64 = 2.75;
 
-fn main() -> syclone::Result<()> {
+pub(crate) fn main() -> syclone::Result<()> {
     let queue = Queue::new()?;
     println!("running on {}", queue.device());
     if !queue.device().has(Aspect::Fp64) {

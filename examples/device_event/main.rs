@@ -4,9 +4,10 @@ use syclone::prelude::*;
 
 const GROUP: usize = 16;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+pub(crate) fn main() -> Result<(), Box<dyn std::error::Error>> {
     let groups: usize = std::env::args().nth(1).map_or(Ok(8192), |groups| groups.parse())?;
-    let queue = Queue::builder().async_handler(|errors| panic!("the queue reports {errors:?}")).build()?;
+    let (report, reported) = std::sync::mpsc::channel();
+    let queue = Queue::builder().async_handler(move |errors| _ = report.send(errors)).build()?;
     println!("running on {}", queue.device());
     let scatter = queue.build(include_str!("scatter.cl"))?.kernel("scatter")?;
 
@@ -24,6 +25,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             let expected = if place % stride == 0 { 300 + first + place / stride } else { 700 + i };
             assert_eq!(value as usize, expected, "element {i} with stride {stride}");
         }
+    }
+    queue.wait_and_throw()?;
+    if let Ok(errors) = reported.try_recv() {
+        return Err(format!("the queue reports {errors:?}").into());
     }
     println!("all {} strides are right", GROUP - 1);
     Ok(())

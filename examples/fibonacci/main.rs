@@ -28,7 +28,7 @@ fn fibonacci(n: usize, queue: &Queue, program: &Program, known: &RunOnce<usize, 
     })
 }
 
-fn main() -> Result<ExitCode> {
+pub(crate) fn main() -> Result<ExitCode> {
     let argument = std::env::args().nth(1).unwrap_or("4".into());
     let Ok(n @ 0..=LARGEST) = argument.parse() else {
         eprintln!("N must be from 0 to {LARGEST}, so that the result fits an int, but it is {argument:?}");

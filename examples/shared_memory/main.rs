@@ -5,7 +5,7 @@ use syclone::prelude::*;
 
 const N: usize = 100;
 
-fn main() -> syclone::Result<()> {
+pub(crate) fn main() -> syclone::Result<()> {
     let queue = Queue::global()?;
     println!("running on {}", queue.device());
     let add = queue.build(include_str!("add.cl"))?.kernel("add")?;

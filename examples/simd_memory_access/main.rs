@@ -28,7 +28,7 @@ fn check<T: Number + Debug>(queue: &Queue, size: usize, name: &str, width: usize
     Ok(())
 }
 
-fn main() -> Result<ExitCode> {
+pub(crate) fn main() -> Result<ExitCode> {
     let argument = std::env::args().nth(1).unwrap_or("224".into());
     let Some(size) = argument.parse::<usize>().ok().filter(|size| size.is_multiple_of(32)) else {
         eprintln!("SIZE must be a multiple of 32, but it is {argument:?}");

@@ -56,6 +56,29 @@ impl<T: Pod, const D: usize> Buffer<T, D> {
         Ok(Self::over(Storage::new(region.bytes(), None), region))
     }
 
+    /// A buffer whose element at each index is what `element` gives for it, row by row.
+    ///
+    /// ```
+    /// let table = syclone::Buffer::from_fn([2, 3], |[row, column]| (10 * row + column) as u8)?;
+    /// assert_eq!(table.to_vec()?, [0, 1, 2, 10, 11, 12]);
+    /// # Ok::<(), syclone::Error>(())
+    /// ```
+    pub fn from_fn(shape: impl Shape<D>, element: impl FnMut([usize; D]) -> T) -> Result<Self> {
+        let shape = shape.lengths();
+        let len = Region::of(shape, size_of::<T>(), 1)?.bytes() / size_of::<T>();
+        let mut elements = Vec::new();
+        ensure!(elements.try_reserve_exact(len).is_ok(), OutOfMemory, "the host has no room for {shape:?} elements");
+        let index = |mut at: usize| {
+            let mut index = [0; D];
+            for axis in (0..D).rev() {
+                (index[axis], at) = (at % shape[axis], at / shape[axis]);
+            }
+            index
+        };
+        elements.extend((0..len).map(index).map(element));
+        Buffer::from_vec(elements).reshape(shape)
+    }
+
     pub(crate) fn over(storage: impl Into<Arc<Storage>>, region: Region) -> Self {
         // Refuses, at compile time, a type that can't be an element.
         ElementType::of::<T>();
