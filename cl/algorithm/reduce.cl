@@ -43,7 +43,6 @@ kernel void reduce_strided(SYCLONE_VIEW(const INPUT, input), local sy_element *r
   LANES4 lanes = (LANE)total;
   size_t vectors = count / 4;
   if ((size_t)x % sizeof(lanes) == 0) {
-#pragma unroll 4
     for (size_t i = get_global_id(0); i < vectors; i += step) {
       LANES4 next = ((global const LANES4 *)x)[i];
       lanes = COMBINE(lanes, next);

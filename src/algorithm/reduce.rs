@@ -190,18 +190,9 @@ pub fn launch_with_reductions(
 
 /// Gives a plain range work-groups: padded if the kernel can't tell, and else of a size that divides it.
 fn grouped(launch: &Launch, slot_bytes: usize, may_pad: bool) -> Grid {
-    let (mut grid, device) = (launch.grid, launch.kernel.build.device);
-    if grid.local.is_none() {
-        let mut room =
-            super::group_size(&launch.kernel, slot_bytes, if device.kind() == DeviceKind::Cpu { 1024 } else { 256 });
-        grid.local = Some([0, 1, 2].map(|axis| {
-            let (length, most) = (grid.global[axis], room.min(device.info().max_work_item_sizes[2 - axis]));
-            let size = (1..=most.min(length)).rev().find(|size| may_pad || length % size == 0).unwrap_or(1);
-            (room, grid.global[axis]) = (room / size, length.next_multiple_of(size));
-            size
-        }));
-    }
-    grid
+    let (grid, device) = (launch.grid, launch.kernel.build.device);
+    let most = super::group_size(&launch.kernel, slot_bytes, if device.kind() == DeviceKind::Cpu { 1024 } else { 256 });
+    if grid.local.is_some() { grid } else { grid.grouped(most, device.info().max_work_item_sizes, may_pad) }
 }
 
 /// Over no items, a result that is replaced becomes the identity.

@@ -38,6 +38,22 @@ impl Grid {
         Self { local: Some([size, 1, 1]), ..Self::line(count * size) }
     }
 
+    /// The range in the largest groups of up to `most` items, within a device's `max_work_item_sizes`.
+    /// With `pads` the range grows to whole groups; without, they divide it.
+    #[inline]
+    pub fn grouped(mut self, mut most: usize, limits: [usize; 3], pads: bool) -> Self {
+        self.local = Some([0, 1, 2].map(|axis| {
+            let length = self.global[axis];
+            let size = (1..=most.min(limits[2 - axis]).min(length))
+                .rev()
+                .find(|&size| pads || length.is_multiple_of(size))
+                .unwrap_or(1);
+            (most, self.global[axis]) = (most / size, length.next_multiple_of(size));
+            size
+        }));
+        self
+    }
+
     #[inline]
     pub fn items(&self) -> usize {
         self.global[0].saturating_mul(self.global[1]).saturating_mul(self.global[2])

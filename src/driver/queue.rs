@@ -48,13 +48,15 @@ impl Queue {
     }
 }
 
-/// The calls of one command. The first carries the wait list; none blocks.
+/// The calls of one command. The first carries the wait list.
 ///
 /// The unsafe methods need their memory to be large enough, and alive until the command ends.
 pub struct Enqueue<'a> {
     pub queue: &'a Queue,
     wait_list: &'a [Arc<Event>],
     wants_events: bool,
+    /// A read of one run from a memory object returns only when it has ended.
+    pub blocks: bool,
     /// How many calls the driver has accepted.
     pub calls: usize,
     /// The events of the first and the last call, if they were wanted.
@@ -63,7 +65,7 @@ pub struct Enqueue<'a> {
 
 impl<'a> Enqueue<'a> {
     pub fn new(queue: &'a Queue, wait_list: &'a [Arc<Event>], wants_events: bool) -> Self {
-        Self { queue, wait_list, wants_events, calls: 0, events: None }
+        Self { queue, wait_list, wants_events, blocks: false, calls: 0, events: None }
     }
 
     #[inline]
@@ -145,13 +147,13 @@ impl<'a> Enqueue<'a> {
         let context = self.queue.context;
         let source = (from.pointer().unwrap_or(0) + skip) as *const c_void;
         let target = (to.pointer().unwrap_or(0) + at) as Raw;
-        let origin = [0usize; 3];
+        let (origin, blocks) = ([0usize; 3], self.blocks.into());
         self.push(|queue, count, waits, event| match (from, to) {
             (Address::Object(from), Address::Object(to)) => {
                 call!(clEnqueueCopyBuffer(queue, from, to, skip, at, bytes, count, waits, event))
             }
             (Address::Object(from), _) => {
-                call!(clEnqueueReadBuffer(queue, from, CL_FALSE, skip, bytes, target, count, waits, event))
+                call!(clEnqueueReadBuffer(queue, from, blocks, skip, bytes, target, count, waits, event))
             }
             (_, Address::Object(to)) => {
                 call!(clEnqueueWriteBuffer(queue, to, CL_FALSE, at, bytes, source, count, waits, event))

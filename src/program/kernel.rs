@@ -44,7 +44,7 @@ pub struct DeviceKernel {
     pub habits: Habits,
     pub durations: Option<Arc<Durations>>,
     /// An OpenCL kernel holds its arguments, so each lane has its own.
-    instances: [Mutex<Option<driver::Kernel>>; LANES],
+    instances: [Mutex<Option<(u64, driver::Kernel)>>; LANES],
     /// The generated kernels whose first call is to this one.
     pub(super) wrappers: Mutex<HashMap<Recipe, Result<Arc<Self>>>>,
 }
@@ -106,11 +106,18 @@ impl DeviceKernel {
         driver::Kernel::new(&self.build.program, &self.entry)
     }
 
+    /// `pointers` tells which arguments get addresses. NVIDIA's driver remembers an address past its
+    /// replacement by a memory object, and refuses the launch once it is freed, so a change takes a new instance.
     #[inline]
-    pub fn with_instance(&self, lane: usize, launch: impl FnOnce(&mut driver::Kernel) -> Result<()>) -> Result<()> {
+    pub fn with_instance(
+        &self,
+        lane: usize,
+        pointers: u64,
+        launch: impl FnOnce(&mut driver::Kernel) -> Result<()>,
+    ) -> Result<()> {
         match &mut *self.instances[lane].lock() {
-            Some(instance) => launch(instance),
-            empty => launch(empty.insert(self.new_instance()?)),
+            Some((known, instance)) if *known == pointers => launch(instance),
+            other => launch(&mut other.insert((pointers, self.new_instance()?)).1),
         }
     }
 

@@ -27,13 +27,7 @@ pub struct Claim {
 }
 
 /// Starts what makes `uses` valid on the host. Says whether they are; if not, wait for `after` and ask again.
-pub fn bring_to_host(
-    uses: &[Use],
-    locked: &mut Locked<'_>,
-    after: &mut Points,
-    record: Option<&Record>,
-) -> Result<bool> {
-    let mut fetch = Fetch::new(None, after, record);
+pub fn bring_to_host(uses: &[Use], locked: &mut Locked<'_>, mut fetch: Fetch<'_>) -> Result<bool> {
     for used in uses.iter().filter(|used| used.needs_memory()) {
         let residence = &mut locked[used].residence;
         residence.ensure_host(&used.storage, HostMemory::ALIGNMENT)?;
@@ -41,7 +35,7 @@ pub fn bring_to_host(
             residence.fetch(&used.storage, &used.region, Place::HOST, &mut fetch)?;
         }
     }
-    Ok(!fetch.blocked && after.is_empty())
+    Ok(!fetch.blocked && fetch.after.is_empty())
 }
 
 impl Claim {
@@ -83,7 +77,7 @@ impl Claim {
     pub fn wait(&mut self) -> Result<HostPart> {
         self.wait_for_nodes().map_err(|error| error.during(format_args!("host access to {}", self.used.storage)))?;
         loop {
-            if let Some(part) = self.try_grant()? {
+            if let Some(part) = self.try_grant(true)? {
                 self.node.own("host accessor", std::slice::from_ref(&self.used));
                 return Ok(part);
             }
@@ -99,14 +93,14 @@ impl Claim {
             self.edges.nodes.pop();
         }
         loop {
-            let part = self.try_grant()?;
+            let part = self.try_grant(false)?;
             if part.is_some() || self.alarm.poll(&self.edges.points, waker).is_pending() {
                 return Ok(part);
             }
         }
     }
 
-    fn try_grant(&mut self) -> Result<Option<HostPart>> {
+    fn try_grant(&mut self, waits: bool) -> Result<Option<HostPart>> {
         let (used, after) = (&self.used, &mut self.edges.points);
         let (uses, storage) = (std::slice::from_ref(used), &used.storage);
         let unreadable = |error: Error| error.during(format_args!("host access to {storage}")).reported();
@@ -115,9 +109,8 @@ impl Claim {
         locked[used].ensure_open(storage)?;
         let sound = locked[used].residence.check(used, after);
         sound.map_err(|cause| cause.root_cause().during(format_args!("{storage} holds failed data")).reported())?;
-        if !bring_to_host(uses, &mut locked, after, self.record.as_ref().map(|(record, _)| &**record))
-            .map_err(unreadable)?
-        {
+        let record = self.record.as_ref().map(|(record, _)| &**record);
+        if !bring_to_host(uses, &mut locked, Fetch { waits, ..Fetch::new(None, after, record) }).map_err(unreadable)? {
             return Ok(None);
         }
         self.detour =

@@ -8,7 +8,7 @@ use super::claim::bring_to_host;
 use super::issue::{check_inputs, failed, issue, make_room};
 use super::node::{Node, Outcome};
 use super::{Account, Attempts, Command, Point, Points, Stop, Work, exit, watcher, workers};
-use crate::memory::{HostPart, Locked, Room, Use};
+use crate::memory::{Fetch, HostPart, Locked, Room, Use};
 use crate::trace::Record;
 use crate::{Error, Result};
 
@@ -122,9 +122,8 @@ impl Held {
         self.attempts.note(&mut self.after).map_err(|error| failed(command, error))?;
         let mut locked = Locked::new(&command.uses);
         check_inputs(command, &mut locked, &mut self.after)?;
-        if !bring_to_host(&command.uses, &mut locked, &mut self.after, self.record.as_deref())
-            .map_err(|error| failed(command, error))?
-        {
+        let fetch = Fetch { waits: true, ..Fetch::new(None, &mut self.after, self.record.as_deref()) };
+        if !bring_to_host(&command.uses, &mut locked, fetch).map_err(|error| failed(command, error))? {
             return Ok(None);
         }
         let grant = |used: &Use| {

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
+use super::pieces::pieces;
 use super::{Account, Arg, Command, Launch, Op, Point, Points, Task};
-use crate::driver::{self, Enqueue, Grid};
+use crate::driver::{self, Enqueue};
 use crate::memory::{Binding, Fetch, Locked, Place, Room};
 use crate::trace::Record;
 use crate::{Device, Error, ErrorKind, Result};
@@ -121,9 +122,9 @@ fn run(
         Op::Launch(launch) if crate::check::is_enabled() => {
             crate::check::launch(launch, command, bindings, device, enqueue)
         }
-        Op::Launch(launch) => launch.kernel.with_instance(lane, |kernel| {
+        Op::Launch(launch) => launch.kernel.with_instance(lane, pointers(launch, command, bindings), |kernel| {
             set_arguments(kernel, launch, command, bindings, enqueue.queue.context)?;
-            let (body, rest) = split_awkward(launch);
+            let (body, rest) = pieces(launch);
             // SAFETY: the promise of whoever described the launch; the bindings stay until their users end.
             [Some(&body), rest.as_ref()]
                 .into_iter()
@@ -144,6 +145,15 @@ fn run(
         }
         Op::Native(call) => call.lock()(enqueue, bindings),
     }
+}
+
+/// A bit for each argument that is given an address, and one if any are declared.
+#[inline]
+fn pointers(launch: &Launch, command: &Command, bindings: &[Binding<'_>]) -> u64 {
+    let is_pointer =
+        |arg: &Arg| arg.pointee().is_some_and(|(index, _)| bindings[index].location.address.pointer().is_some());
+    let declares = command.uses.iter().any(|used| used.indirect);
+    launch.args.iter().fold(u64::from(declares), |bits, arg| bits.rotate_left(1) ^ u64::from(is_pointer(arg)))
 }
 
 #[inline]
@@ -175,26 +185,6 @@ pub fn set_arguments(
     }
     let indirect = command.uses.iter().zip(bindings).filter(|(used, _)| used.indirect);
     kernel.declare_indirect(&indirect.map(|(_, binding)| binding.location.address).collect::<Vec<_>>())
-}
-
-/// A driver that must choose a group size for a prime range takes 1. For a kernel that can't tell, the
-/// round part and the rest become two launches.
-#[inline]
-fn split_awkward(launch: &Launch) -> (Grid, Option<Grid>) {
-    const SMALLEST: usize = 1 << 13;
-    let (mut body, mut rest) = (launch.grid, launch.grid);
-    if body.items() < SMALLEST || body.local.is_some() || !launch.kernel.habits.is_blind() {
-        return (body, None);
-    }
-    let Some(axis) = body.global.iter().position(|&length| length > 64) else { return (body, None) };
-    let length = body.global[axis];
-    let multiple = if length >= 4096 { 1024 } else { 32 };
-    if length % multiple.min(256) == 0 {
-        return (body, None);
-    }
-    body.global[axis] = length / multiple * multiple;
-    (rest.offset[axis], rest.global[axis]) = (rest.offset[axis] + body.global[axis], length % multiple);
-    (body, Some(rest))
 }
 
 /// Frees memory after `Stop::NoRoom`, or gives up. Call it with no lock held.

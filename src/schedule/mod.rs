@@ -17,6 +17,7 @@ mod lane;
 mod lanes;
 mod node;
 mod pace;
+mod pieces;
 mod point;
 mod submit;
 mod timeout;

@@ -20,6 +20,8 @@ pub struct Fetch<'a> {
     /// A transfer could not start: fetch again once `after` has ended.
     pub blocked: bool,
     pub record: Option<&'a Record>,
+    /// The caller is about to wait for the transfers anyway.
+    pub waits: bool,
 }
 
 /// Stale bytes with one source, and what must end before they can move.
@@ -32,7 +34,7 @@ struct Gap {
 
 impl<'a> Fetch<'a> {
     pub fn new(lane: Option<&'static Lane>, after: &'a mut Points, record: Option<&'a Record>) -> Self {
-        Self { lane, after, blocked: false, record }
+        Self { lane, after, blocked: false, record, waits: false }
     }
 
     fn wait_for(&mut self, points: &Points) {
@@ -299,7 +301,19 @@ impl Residence {
         let lane =
             fetch.lane.filter(|lane| lane.device == device).unwrap_or_else(|| device.lanes().choose(ready, &pace));
         let mut after = ready.clone();
-        let issued = lane.run(Task { pace, name: None, account: None }, &mut after, enqueue);
+        // A small read that blocks takes a third less than one that is waited for, on NVIDIA and PoCL.
+        let is_read = places[1] == Place::HOST && matches!(self.locate(places[0], job.2).address, Address::Object(_));
+        let blocks = fetch.waits && is_read && job.2.is_contiguous() && !pace.long && lane.is_quick(ready);
+        let issued = lane.run(Task { pace, name: None, account: None }, &mut after, |calls| {
+            calls.blocks = blocks;
+            enqueue(calls)
+        });
+        match &issued {
+            Ok(issued) if blocks => lane.retire(issued.point.position, Ok(())),
+            // The error may be that of an earlier command.
+            Err(_) if blocks => lane.tail().finish(),
+            _ => {}
+        }
         places.into_iter().for_each(|place| self.users_mut(place).merge(&after));
         fetch.after.merge(&after);
         let issued = issued.map_err(|error| error.during(format_args!("the {} of {}", job.0, job.1)))?;

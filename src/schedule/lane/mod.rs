@@ -120,6 +120,11 @@ impl Lane {
         self.has_long_work_after(0)
     }
 
+    /// Whether a call that blocks behind `after` is known to return soon, and may.
+    pub fn is_quick(&self, after: &Points) -> bool {
+        !self.has_long_work() && after.is_brief() && super::timeout::deadline().is_none()
+    }
+
     pub fn long_count(&self) -> u32 {
         self.long_count.load(Relaxed)
     }

@@ -124,7 +124,7 @@ impl Lane {
     }
 
     /// Takes the driver's word that the lane has reached a position, or has failed.
-    fn retire(&self, reached: u64, outcome: Result<()>) {
+    pub fn retire(&self, reached: u64, outcome: Result<()>) {
         let mut failure = outcome.err();
         let mut state = self.state.lock();
         // Drivers differ on what follows a failed event, so the other lanes are asked themselves.
