@@ -81,23 +81,37 @@ impl Drop for Gate {
 /// The child runs the test again from its start, passes over the test's earlier children, and exits after its own
 /// body, which has the time limit. So keep what comes before cheap and free of OpenCL, and hand over what differs
 /// between processes (a temporary folder) through [`Child::env`].
-pub struct Child(Command);
+pub struct Child {
+    command: Command,
+    extra_time: Duration,
+    returns: bool,
+}
 
 impl Child {
     pub fn new() -> Self {
         let mut command = Command::new(env::current_exe().unwrap());
         command.args([&test_name(), "--exact", "--nocapture"]);
-        Self(command)
+        Self { command, extra_time: Duration::ZERO, returns: false }
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.0.env(name, value);
+        self.command.env(name, value);
         self
     }
 
     pub fn env_remove(mut self, name: &str) -> Self {
-        self.0.env_remove(name);
+        self.command.env_remove(name);
         self
+    }
+
+    /// Lengthens the time limit.
+    pub fn extra_time(self, extra_time: Duration) -> Self {
+        Self { extra_time, ..self }
+    }
+
+    /// After its body the child runs the rest of the test and returns from `main`, instead of calling `exit`.
+    pub fn returning_from_main(self) -> Self {
+        Self { returns: true, ..self }
     }
 
     /// Loads the test layer with these settings (tests/layer/README.md), in place of any that the parent has.
@@ -119,14 +133,17 @@ impl Child {
         let index = CHILDREN.replace(CHILDREN.get() + 1).to_string();
         match env::var(CHILD_INDEX) {
             Ok(own) if own == index => {
-                let _limit = time_limit();
+                // It runs on through the exit, which may hang too.
+                std::mem::forget(time_limit_plus(self.extra_time));
                 println!("{CHILD_STARTED}");
                 body();
-                process::exit(0);
+                if !self.returns {
+                    process::exit(0);
+                }
             }
             Ok(_) => {}
             Err(_) => {
-                let output = self.0.env(CHILD_INDEX, index).output().unwrap();
+                let output = self.command.env(CHILD_INDEX, index).output().unwrap();
                 let printed = String::from_utf8_lossy(&output.stdout);
                 // Passed on, so that a failure explains itself and a driver's findings reach the log.
                 print!("{printed}");
