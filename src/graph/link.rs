@@ -36,8 +36,9 @@ impl Binding {
         );
         let binding =
             Self { recorded: (recorded.storage.clone(), recorded.region), new: (new.storage.clone(), new.region) };
-        let uses = runs.iter().flat_map(|run| &run.commands).flat_map(|command| &command.uses);
-        let touched: Vec<&Use> = uses
+        let commands = || runs.iter().flat_map(|run| &run.commands);
+        let touched: Vec<&Use> = commands()
+            .flat_map(|command| &command.uses)
             .filter(|used| Arc::ptr_eq(&used.storage, &recorded.storage) && used.region.overlaps(&recorded.region))
             .collect();
         ensure!(!touched.is_empty() || recorded.is_empty(), Invalid, "the graph was not recorded with {recorded:?}");
@@ -52,6 +53,13 @@ impl Binding {
             Invalid,
             "the graph reaches {} through stored addresses",
             recorded.storage
+        );
+        let unit = commands().flat_map(units).filter(|(used, _)| binding.covers(used)).map(|(_, unit)| unit).max();
+        let unit = unit.unwrap_or(1);
+        ensure!(
+            recorded.region.start.abs_diff(new.region.start).is_multiple_of(unit),
+            Shape,
+            "the graph moves {unit} bytes of {recorded:?} at a time, and {new:?} is not aligned as that is"
         );
         // Which calls a copy makes was settled by the kind of its memory.
         let kind = |storage: &Storage| storage.home.as_ref().map(|home| (home.pointer.is_some(), home.opaque));
@@ -78,6 +86,25 @@ impl Binding {
         used.region.start = shift(used.region.start);
         (used.storage, used.window) = (self.new.0.clone(), shift(used.window.start)..shift(used.window.end));
     }
+}
+
+/// The uses that a command fills, or reaches through a pointer to a built-in type, each with that many bytes.
+fn units(command: &Command) -> Vec<(&Use, usize)> {
+    let mut units = Vec::new();
+    for op in command.ops() {
+        match op {
+            Op::Fill { to, pattern } => units.push((&command.uses[*to], pattern.len())),
+            Op::Launch(launch) => {
+                let arguments = launch.args.iter().zip(launch.kernel.parameters.iter().flatten());
+                units.extend(arguments.filter_map(|(arg, parameter)| {
+                    let element = parameter.element.filter(|element| element.scalar.is_some())?;
+                    Some((&command.uses[arg.pointee()?.0], element.size))
+                }));
+            }
+            _ => {}
+        }
+    }
+    units
 }
 
 fn bound(command: &Command, bindings: &[Binding]) -> Command {
@@ -144,7 +171,9 @@ impl Linked {
 
 /// Whether a command's memory is the same that any other would get, so that it can share a stage.
 fn is_joinable(command: &Command) -> bool {
+    // The check needs each launch's own modes.
     matches!(command.work, Work::Device(_))
+        && !crate::check::is_enabled()
         && !command.ops().iter().any(|op| matches!(op, Op::Native(_)))
         && command.uses.iter().all(|used| {
             !used.staged && matches!(used.placement, Placement::Device | Placement::Image | Placement::Nowhere)

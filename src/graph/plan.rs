@@ -141,12 +141,12 @@ fn one_group(joined: &Joined) -> Verdict<Grid> {
 /// Whether each item can run `later` right after `earlier`, without waiting for the other items.
 fn fusible(earlier: &Command, later: &Command) -> Verdict {
     let (first, second) = (callable(earlier)?, callable(later)?);
-    require(first.grid == second.grid, || format!("`{}` has another range", later.label()))?;
     for (command, launch) in [(earlier, first), (later, second)] {
         let is_plain = !launch.args.iter().any(|arg| matches!(arg, Arg::Local(_)))
             && !command.uses.iter().any(|used| used.indirect);
         require(is_plain, || format!("`{}` has local memory, a reduction, or stored addresses", command.label()))?;
     }
+    require(first.grid == second.grid, || format!("`{}` has another range", later.label()))?;
     for (index, used) in earlier.uses.iter().enumerate() {
         for (other, _) in later.uses.iter().enumerate().filter(|(_, other)| other.conflicts(used)) {
             let sizes = [(earlier, first, index), (later, second, other)].map(|(command, launch, index)| {

@@ -125,6 +125,8 @@ impl DeviceKernel {
     pub fn why_not_callable(&self) -> Option<&'static str> {
         if self.build.text.is_none() || self.parameters.is_none() {
             Some("its source is not known")
+        } else if self.habits.has_state {
+            Some("its program has `global` variables; keep them in a buffer instead")
         } else {
             self.habits
                 .declares_local

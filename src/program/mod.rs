@@ -94,7 +94,7 @@ impl Program {
     pub fn with_constant<T: Number>(&self, name: &str, value: T) -> Result<Self> {
         let define = source::define(name, &source::literal(value))?;
         self.variant(define.clone(), |code| match code {
-            Code::Text(text) => Ok(Code::Text(Arc::new(text.with_prefix(&define)))),
+            Code::Text(text) => Ok(Code::Text(Arc::new(text.with_defines(&define)))),
             _ => Err(error!(Invalid, "only a program from OpenCL C has constants by name; see `with_spirv_constant`")),
         })
     }

@@ -94,7 +94,7 @@ impl Source {
             }
         };
         let defines = self.defines.iter().map(|(name, value)| define(name, value)).collect::<Result<String>>()?;
-        Ok(Code::Text(Arc::new(Text::expand(&main, &self.includes, options)?.with_prefix(&defines))))
+        Ok(Code::Text(Arc::new(Text::expand(&main, &self.includes, options)?.with_defines(&defines))))
     }
 
     /// Moves defines and folders out of the options, so that the text alone says what is built.
@@ -128,7 +128,7 @@ impl Source {
     }
 }
 
-/// A `#define` line that can't reach beyond itself.
+/// A `#define` that replaces any earlier one, and can't reach beyond its line.
 pub fn define(name: &str, value: &str) -> Result<String> {
     let (identifier, parameters) = name.split_at(name.find('(').unwrap_or(name.len()));
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
@@ -140,7 +140,7 @@ pub fn define(name: &str, value: &str) -> Result<String> {
     let line = format!("#define {name} {value}\n");
     let stays = !value.contains(['\n', '\r', '\0']) && !value.contains("??/") && super::text::ends_at_its_line(&line);
     ensure!(stays, Build, "the value of the macro `{name}` would run past its line: {value:?}");
-    Ok(line)
+    Ok(format!("#undef {identifier}\n{line}"))
 }
 
 /// An OpenCL C literal of exactly this value.

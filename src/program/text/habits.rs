@@ -13,6 +13,8 @@ pub struct Habits {
     pub sees_groups: bool,
     /// It has `local` variables, so no other kernel may call it.
     pub declares_local: bool,
+    /// Its program has variables that outlive a launch, which a second build of the text would not share.
+    pub has_state: bool,
     pub has_loops: bool,
     /// The widest vector that it may reach through a pointer, in bytes.
     pub alignment: u8,
@@ -20,8 +22,14 @@ pub struct Habits {
 
 impl Habits {
     /// Of a kernel whose source is unknown.
-    pub const ANY: Self =
-        Self { sees_extent: true, sees_groups: true, declares_local: true, has_loops: true, alignment: 128 };
+    pub const ANY: Self = Self {
+        sees_extent: true,
+        sees_groups: true,
+        declares_local: true,
+        has_state: true,
+        has_loops: true,
+        alignment: 128,
+    };
 
     /// Whether it can't tell one launch from several, or from a padded one with a guard.
     #[inline]
@@ -34,6 +42,7 @@ impl Habits {
             sees_extent: self.sees_extent || other.sees_extent,
             sees_groups: self.sees_groups || other.sees_groups,
             declares_local: self.declares_local || other.declares_local,
+            has_state: self.has_state || other.has_state,
             has_loops: self.has_loops || other.has_loops,
             alignment: self.alignment.max(other.alignment),
         }
@@ -54,7 +63,7 @@ impl Habits {
             }
             // Pasted or spliced names, and assembly, could be anything.
             _ if word == "##" || starts(&["\\", "asm", "__asm", "__nvvm", "__builtin_amdgcn", "__spirv"]) => {
-                habits = Self { declares_local: false, ..Self::ANY };
+                habits = Self { declares_local: false, has_state: false, ..Self::ANY };
             }
             _ if starts(&["get_global_", "get_num_groups", "get_group_id", "syclone_global_", "syclone_group_id"])
                 || starts(&["syclone_group_range", "syclone_group_linear"]) =>
@@ -117,6 +126,7 @@ impl Survey {
                 || directives(&tokens).any(|line| line[1].text == "pragma" && line.iter().any(is_float_pragma)),
             ..Self::default()
         };
+        survey.common.has_state = declares_state(&tokens);
         let (mut depth, mut in_typedef, mut kernel) = (0i32, false, None::<&str>);
         // Braces that a macro or a branch opens on its own hide where a kernel ends.
         let mut is_plain = directives(&tokens).all(|line| line.iter().map(nesting).sum::<i32>() == 0);
@@ -153,6 +163,26 @@ impl Survey {
     }
 }
 
+/// Whether a statement declares a variable at program scope or a `static` one, other than in `constant` memory.
+fn declares_state(tokens: &[Token<'_>]) -> bool {
+    let code: Vec<&Token<'_>> = tokens.iter().filter(|token| !token.in_directive).collect();
+    let mut depth = 0;
+    code.split_inclusive(|token| ["{", "}", ";"].contains(&token.text)).any(|statement| {
+        let words: Vec<&str> =
+            statement.iter().map(|token| token.text).take_while(|text| !"(=[;{".contains(text)).collect();
+        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+        let is_variable = statement.get(words.len()).is_some_and(|end| "=[;".contains(end.text));
+        // Any other first word might be a macro for `constant`.
+        let is_plain = words.first().is_some_and(|first| {
+            ["global", "__global", "static", "volatile"].contains(first)
+                || ElementType::parse(first.trim_start_matches("atomic_")).is_some()
+        });
+        let outlives = depth == 0 || has(&["static"]);
+        depth += statement.last().map_or(0, |last| nesting(last));
+        is_variable && is_plain && outlives && !has(&["const", "constant", "__constant"])
+    })
+}
+
 pub fn nesting(token: &Token<'_>) -> i32 {
     i32::from(token.text == "{") - i32::from(token.text == "}")
 }
@@ -187,6 +217,21 @@ mod tests {
             "#define NAME k\nkernel void NAME() { barrier(0); }",
         ] {
             assert!(!habits(source).is_blind(), "{source}");
+        }
+    }
+
+    #[test]
+    fn variables_that_outlive_a_launch_are_state() {
+        for source in
+            ["global int calls;", "atomic_int n = 0;", "float table[2] = {1, 2};", "void f() { static int n; }"]
+        {
+            assert!(habits(source).has_state, "{source}");
+        }
+        for source in [
+            "constant int n = 1; float constant pi = 3; static int f(global int* a); typedef global int* pointer;",
+            "struct s { global int* a; int b; }; global int* f(global int* a) { global int* b = a; int c; }",
+        ] {
+            assert!(!habits(source).has_state, "{source}");
         }
     }
 

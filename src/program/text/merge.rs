@@ -1,6 +1,6 @@
 //! Several texts as one: names that clash are renamed, and each text's macros end with it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::habits::nesting;
 use super::lexer::{Kind, Token, directives, tokens};
@@ -19,6 +19,7 @@ pub struct Merger<'a> {
 impl<'a> Merger<'a> {
     /// Adds a text that has these kernels, unless it is there already.
     pub fn add(&mut self, text: &'a Text, kernels: impl Iterator<Item = &'a str>) -> Result<()> {
+        self.library.merge(text.library);
         if self.parts.iter().any(|(known, _)| known.body == text.body) {
             return Ok(());
         }
@@ -47,17 +48,20 @@ impl<'a> Merger<'a> {
             "a program that pastes names with `##` clashes with another's names"
         );
 
+        // The compiler's own macros come back too, as when a text defines `M_PI_F` under `#ifndef`.
+        let changes = directives(&tokens).filter(|line| ["define", "undef"].contains(&line[1].text));
+        let macros: BTreeSet<&str> =
+            changes.map(|line| renamed.get(line[2].text).map_or(line[2].text, String::as_str)).collect();
+        self.body.extend(macros.iter().map(|name| format!("#pragma push_macro({name:?})\n")));
         let mut copied = 0;
-        for (token, new) in tokens.iter().filter_map(|token| Some((token, renamed.get(token.text)?))) {
+        let own = tokens.windows(2).filter(|pair| pair[0].kind != Kind::Directive).map(|pair| &pair[1]);
+        for (token, new) in own.filter_map(|token| Some((token, renamed.get(token.text)?))) {
             self.body.extend([&text.body[copied..token.start], new]);
             copied = token.start + token.text.len();
         }
         self.body += &text.body[copied..];
-        for line in directives(&tokens).filter(|line| line[1].text == "define") {
-            self.body += &format!("\n#undef {}", renamed.get(line[2].text).map_or(line[2].text, String::as_str));
-        }
+        self.body.extend(macros.iter().map(|name| format!("\n#undef {name}\n#pragma pop_macro({name:?})")));
         self.body += "\n";
-        self.library.merge(text.library);
         self.parts.push((text, renamed));
         Ok(())
     }

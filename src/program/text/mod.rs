@@ -20,17 +20,22 @@ pub struct Text {
     /// The device library's headers, which come first, and once.
     library: Library,
     body: String,
+    /// Where the defines end that the body starts with.
+    defines_end: usize,
     pub options: String,
     survey: OnceLock<Survey>,
 }
 
 impl Text {
     fn new(library: Library, body: String, options: String) -> Self {
-        Self { library, body, options, survey: OnceLock::new() }
+        Self { library, body, defines_end: 0, options, survey: OnceLock::new() }
     }
 
-    pub fn with_prefix(&self, prefix: &str) -> Self {
-        Self::new(self.library, format!("{prefix}{}", self.body), self.options.clone())
+    /// The text with these lines after its earlier defines.
+    pub fn with_defines(&self, lines: &str) -> Self {
+        let (earlier, rest) = self.body.split_at(self.defines_end);
+        let text = Self::new(self.library, [earlier, lines, rest].concat(), self.options.clone());
+        Self { defines_end: earlier.len() + lines.len(), ..text }
     }
 
     /// What the compiler gets.

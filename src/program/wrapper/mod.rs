@@ -3,17 +3,19 @@
 //!
 //! A recipe says what to generate, and is cheap to make, so a launch that has been seen renders no text.
 
-use std::fmt::Write;
+mod render;
+
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::text::Merger;
 use super::{Build, Code, DeviceKernel, Parameter, Text};
 use crate::driver::{Grid, Space};
-use crate::error::error;
 use crate::schedule::{Arg, Launch, Value};
-use crate::{DeviceKind, ErrorKind, Result};
+use crate::{ErrorKind, Result};
+
+/// What one kernel keeps of the wrappers that start with it. Graphs and launches hold on to their own.
+const MOST_KEPT: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Style {
@@ -157,20 +159,18 @@ impl<'a> Wrapper<'a> {
         first
     }
 
-    /// A slot of an earlier call that can serve again. A single call shares none, so its recipe is the same
-    /// for any values.
+    /// A slot of an earlier call that can serve again. A call never takes one twice, so the compiler learns
+    /// no more of its values than in a launch of its own.
     fn shared_slot(&self, arg: &Arg, parameter: &Parameter, taken: &[Operand]) -> Option<u16> {
         let serves = |&slot: &u16| match (self.recipe.slots[usize::from(slot)], &self.args[usize::from(slot)].0, arg) {
-            (Slot::Local, Arg::Local(known), Arg::Local(bytes)) => {
-                known == bytes && !taken.contains(&Operand::Slot(slot))
-            }
+            (Slot::Local, Arg::Local(known), Arg::Local(bytes)) => known == bytes,
             (Slot::Like(call, position), known, _) => {
                 let is_builtin = parameter.element.is_some_and(|element| element.scalar.is_some());
                 is_builtin && self.parameter(call, position).element == parameter.element && same_value(known, arg)
             }
             _ => false,
         };
-        (0..self.args.len() as u16).filter(|_| self.recipe.style != Style::Single).find(serves)
+        (0..self.args.len() as u16).filter(|&slot| !taken.contains(&Operand::Slot(slot))).find(serves)
     }
 
     fn parameter(&self, call: u16, position: u16) -> &'a Parameter {
@@ -199,7 +199,11 @@ impl<'a> Wrapper<'a> {
         let kernel = known.unwrap_or_else(|| {
             let built = self.build().map(Arc::new);
             if built.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Build) {
-                first.wrappers.lock().insert(self.recipe.clone(), built.clone());
+                let mut wrappers = first.wrappers.lock();
+                if wrappers.len() == MOST_KEPT {
+                    wrappers.clear();
+                }
+                wrappers.insert(self.recipe.clone(), built.clone());
             }
             built
         })?;
@@ -222,100 +226,6 @@ impl<'a> Wrapper<'a> {
             .zip(&self.args)
             .for_each(|(parameter, (_, name))| parameter.name = (*name).to_owned());
         Ok(kernel)
-    }
-
-    fn render(&self) -> Result<(Text, String)> {
-        let Recipe { style, slots, calls, folds } = &self.recipe;
-        let text_of = |kernel: &'a DeviceKernel| {
-            kernel.build.text.as_deref().ok_or_else(|| error!(Build, "`{}` has no source", kernel.name))
-        };
-        let mut merger = Merger::default();
-        for &kernel in &self.kernels {
-            merger.add(text_of(kernel)?, kernel.build.signatures.iter().map(|signature| signature.name.as_str()))?;
-        }
-        self.operators.iter().try_for_each(|operator| merger.add(operator, std::iter::empty()))?;
-        let fold_name = |slot: usize, name: &str| {
-            let fold = folds.iter().rposition(|&(_, first, _)| usize::from(first) <= slot).unwrap_or_default();
-            merger.name(self.operators[fold], name)
-        };
-
-        let restrict = if *style == Style::Fusion { "restrict " } else { "" };
-        let declare = |(index, slot): (usize, &Slot)| {
-            let declaration = match *slot {
-                Slot::Bytes(Space::Constant) => "constant char* ".to_owned(),
-                Slot::Bytes(_) => format!("global char* {restrict}"),
-                Slot::Offset => "long ".to_owned(),
-                Slot::Local => "local long16* ".to_owned(),
-                Slot::Limit => "uint4 ".to_owned(),
-                Slot::FoldSlots => format!("local {}* ", fold_name(index, "sy_element")),
-                Slot::FoldIdentity => format!("{} ", fold_name(index, "sy_element")),
-                Slot::FoldKeeps => "int ".to_owned(),
-                Slot::Like(call, position) => {
-                    let parameter = self.parameter(call, position);
-                    let builtin = parameter.element.and_then(|element| element.name());
-                    let declared = merger.name(text_of(self.kernels[usize::from(call)])?, &parameter.type_name);
-                    format!("{}{} ", qualifier(parameter.space), builtin.unwrap_or(declared))
-                }
-            };
-            Ok(format!("{declaration}sy_{index}"))
-        };
-        let entry = merger.fresh_name("sy_wrapper");
-        let parameters = slots.iter().enumerate().map(declare).collect::<Result<Vec<_>>>()?.join(", ");
-        let mut code = format!("kernel void {entry}({parameters}) {{\n");
-        for &(_, first, _) in folds {
-            _ = writeln!(code, "  sy_{first}[syclone_local_linear_id()] = sy_{};", first + 1);
-        }
-        for (index, (call, &kernel)) in calls.iter().zip(&self.kernels).enumerate() {
-            code += if *style == Style::Batch && index > 0 {
-                "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n  "
-            } else {
-                "  "
-            };
-            if let Some(limit) = call.guard {
-                _ = write!(
-                    code,
-                    "if (get_global_id(0) < sy_{limit}.x && get_global_id(1) < sy_{limit}.y && get_global_id(2) < sy_{limit}.z) "
-                );
-            }
-            let operands: Vec<String> = call.operands.iter().map(|operand| operand.render(slots)).collect();
-            _ = writeln!(code, "{}({});", merger.name(text_of(kernel)?, &kernel.entry), operands.join(", "));
-        }
-        let is_cpu = self.kernels[0].build.device.kind() == DeviceKind::Cpu;
-        for &(_, first, results) in folds {
-            let [element, combine] = ["sy_element", "sy_combine"].map(|name| fold_name(first.into(), name));
-            let (keeps, offset, fold) = (first + 2, results + 1, if is_cpu { "ALONE" } else { "TOGETHER" });
-            _ = writeln!(
-                code,
-                "  SYCLONE__FOLD(SYCLONE__FOLD_{fold}, {combine}, sy_{first}, (global {element}*)(sy_{results} + sy_{offset}), sy_{keeps});"
-            );
-        }
-        let headers: &[&str] = if folds.is_empty() { &[] } else { &["syclone/fold.h"] };
-        Ok((merger.finish(headers, &(code + "}\n")), entry))
-    }
-}
-
-impl Operand {
-    fn render(self, slots: &[Slot]) -> String {
-        let space = |slot: u16| match slots[usize::from(slot)] {
-            Slot::Bytes(Space::Constant) => "(constant void*)",
-            Slot::Bytes(_) => "(global void*)",
-            Slot::Local | Slot::FoldSlots => "(local void*)",
-            _ => "",
-        };
-        match self {
-            Self::Slot(slot) => format!("{}sy_{slot}", space(slot)),
-            Self::Shifted(slot) => format!("{}(sy_{slot} + sy_{})", space(slot), slot + 1),
-            Self::Own(slot) => format!("{}(sy_{slot} + syclone_local_linear_id())", space(slot)),
-        }
-    }
-}
-
-fn qualifier(space: Space) -> &'static str {
-    match space {
-        Space::ReadImage => "read_only ",
-        Space::WriteImage => "write_only ",
-        Space::ReadWriteImage => "read_write ",
-        _ => "",
     }
 }
 
