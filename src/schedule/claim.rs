@@ -8,7 +8,7 @@ use super::event::Stamp;
 use super::node::{Node, Outcome};
 use super::submit::{Edges, enter};
 use super::watcher::{self, Alarm};
-use super::{Attempts, Event, Points};
+use super::{Attempts, Event};
 use crate::memory::{Fetch, HostMemory, HostPart, Locked, Place, Use};
 use crate::trace::Record;
 use crate::{Error, Result};
