@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::{Aspect, Error, ErrorKind, Program, Queue};
 
@@ -22,7 +24,7 @@ pub struct Case {
 pub type Outcome<T = ()> = Result<T, Verdict>;
 
 /// Why a case did not pass.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     /// The device lacks what the case is about.
     Skipped(String),
@@ -45,10 +47,17 @@ impl Case {
         Self { category, name: name.into(), run: Arc::new(run) }
     }
 
-    /// Runs it on a new queue of its own. An error that the case left on the queue fails it.
+    /// `category::name`, which filters match.
+    pub fn id(&self) -> String {
+        format!("{}::{}", self.category, self.name)
+    }
+
+    /// Runs it on a new queue of its own. A panic fails it, as does an error that it left on the queue.
+    ///
+    /// Run one case at a time: some count the bytes that a device moves.
     pub fn run(&self, device: crate::Device) -> Outcome {
         let queue = Queue::on(device)?;
-        (self.run)(&queue)?;
+        catch_unwind(AssertUnwindSafe(|| (self.run)(&queue))).map_err(Error::from_panic)??;
         Ok(queue.wait()?)
     }
 }

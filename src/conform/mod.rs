@@ -3,8 +3,11 @@
 mod case;
 mod host;
 mod kernels;
+mod known;
+mod status;
 
 pub use case::{Case, Outcome, Verdict};
+pub use status::Status;
 
 /// Every case, by category.
 pub fn cases() -> Vec<Case> {
