@@ -29,7 +29,8 @@ pub fn check_inputs(command: &Command, locked: &mut Locked<'_>, after: &mut Poin
         event.point().into_iter().for_each(|point| after.need(point));
         event.failure().map_or(Ok(()), |cause| Err(skipped(command, "a command that it depends on failed", cause)))?;
     }
-    for used in &command.uses {
+    // An empty use conflicts with nothing, so the end of its scope doesn't wait for it.
+    for used in command.uses.iter().filter(|used| !used.window.is_empty()) {
         let (state, storage) = (&mut locked[used], &used.storage);
         state.ensure_open(storage).map_err(|error| failed(command, error))?;
         state

@@ -9,10 +9,13 @@ pub fn cases() -> Vec<Case> {
     let plain = plain!("buffer";
         constructors, empty, large, sub_buffer_with_local_variables, disjoint_sub_buffers_are_independent,
         reinterpret, into_vec, write_back_can_be_turned_off, shared_slice_is_read_only, frozen, outlives_its_handle,
+        empty_use_outlives_its_scope,
     );
-    let mut swept = swept!("buffer"; new_reads_as_zero, sub_buffers);
-    swept.extend(plain!("buffer"; bytes_at_any_offset, longs_at_any_offset));
-    [swept, plain].concat()
+    let offsets = vec![
+        Case::new("buffer", "bytes_at_any_offset", pointer_at_any_offset::<u8>),
+        Case::new("buffer", "longs_at_any_offset", pointer_at_any_offset::<u64>),
+    ];
+    [swept!("buffer"; new_reads_as_zero, sub_buffers), offsets, plain].concat()
 }
 
 fn new_reads_as_zero<T: Element, const D: usize>(queue: &Queue) -> Outcome {
@@ -46,14 +49,6 @@ fn sub_buffers<T: Element, const D: usize>(queue: &Queue) -> Outcome {
 
 /// Offsets on and beside every alignment that drivers ask for.
 const OFFSETS: [usize; 12] = [0, 1, 2, 3, 16, 31, 32, 64, 127, 128, 256, 512];
-
-fn bytes_at_any_offset(queue: &Queue) -> Outcome {
-    pointer_at_any_offset::<u8>(queue)
-}
-
-fn longs_at_any_offset(queue: &Queue) -> Outcome {
-    pointer_at_any_offset::<u64>(queue)
-}
 
 fn pointer_at_any_offset<T: Element>(queue: &Queue) -> Outcome {
     Model::<T, 1>::in_each(queue, &Place::buffers(), |model| {
@@ -173,6 +168,20 @@ fn shared_slice_is_read_only(queue: &Queue) -> Outcome {
     })??;
     expect_all("the output", &[1, 2, 3, 4].map(|index| input[index] + 1), &output)?;
     expect_error(escaped.to_vec(), ErrorKind::Invalid, &["scope"])
+}
+
+/// Nothing orders the end of the scope after a command that touches none of the slice.
+fn empty_use_outlives_its_scope(queue: &Queue) -> Outcome {
+    let (mut slice, out) = ([1u32; 4], number(4));
+    let gate = Gate::new(queue, out.read_write())?;
+    crate::scope(|scope| {
+        let nothing = scope.buffer_mut(&mut slice).sub_buffer(2..2)?;
+        queue
+            .host_task((nothing.write(), out.read_write()), |(nothing, mut out)| out[0] += 1 + nothing.len() as u32)?;
+        Ok(add_one(queue, nothing.read(), out.write()))
+    })??;
+    drop(gate);
+    expect_number(5, &out)
 }
 
 fn frozen(queue: &Queue) -> Outcome {

@@ -2,25 +2,26 @@
 // each size of work-group.
 #include <syclone/view.h>
 
-#define INVERT(T)                                                        \
-  kernel void invert_##T(global T *data, uint count) {                   \
-    for (uint i = 0; i < count; i++) data[i] = ~data[i];                 \
-  }                                                                      \
-  kernel void invert_view_##T(SYCLONE_VIEW(T, data), uint dimensions) {  \
-    size_t width = syclone_view_size(data, dimensions - 1);              \
-    size_t height = dimensions == 3 ? syclone_view_size(data, 1) : 1;    \
-    for (size_t i = 0; i < syclone_view_count(data); i++) {              \
-      size_t row = i / width, column = i % width;                        \
-      global T *element = dimensions == 1   ? &syclone_at(data, i)       \
-                          : dimensions == 2 ? &syclone_at2(data, row, column) \
+// Pasted names would make the runtime ask for the widest alignment, and so copy what it could use in place.
+#define INVERT(T, by_pointer, by_view)                                                                \
+  kernel void by_pointer(global T *data, uint count) {                                                \
+    for (uint i = 0; i < count; i++) data[i] = ~data[i];                                              \
+  }                                                                                                   \
+  kernel void by_view(SYCLONE_VIEW(T, data), uint dimensions) {                                       \
+    size_t width = syclone_view_size(data, dimensions - 1);                                           \
+    size_t height = dimensions == 3 ? syclone_view_size(data, 1) : 1;                                 \
+    for (size_t i = 0; i < syclone_view_count(data); i++) {                                           \
+      size_t row = i / width, column = i % width;                                                     \
+      global T *element = dimensions == 1   ? &syclone_at(data, i)                                    \
+                          : dimensions == 2 ? &syclone_at2(data, row, column)                         \
                                             : &syclone_at3(data, row / height, row % height, column); \
-      *element = ~*element;                                              \
-    }                                                                    \
+      *element = ~*element;                                                                           \
+    }                                                                                                 \
   }
-INVERT(uchar)
-INVERT(short)
-INVERT(uint)
-INVERT(ulong)
+INVERT(uchar, invert_uchar, invert_view_uchar)
+INVERT(short, invert_short, invert_view_short)
+INVERT(uint, invert_uint, invert_view_uint)
+INVERT(ulong, invert_ulong, invert_view_ulong)
 
 // The digits of the result tell which launches ran, and in which order.
 kernel void append(global uint *number, uint digit) { *number = *number * 10 + digit; }

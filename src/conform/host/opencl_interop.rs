@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::data::{Model, Place, expect_number, line};
-use super::work::{Gate, append, append_after, invert_view, kernel, number};
+use super::work::{Gate, add_one, append, append_after, invert_view, kernel, number};
 use crate::conform::case::{Case, Outcome, Verdict, expect_all, expect_eq, expect_error};
 use crate::interop::opencl3::command_queue::CommandQueue;
 use crate::interop::opencl3::context::Context;
@@ -73,11 +73,13 @@ fn takes_context_and_queue(queue: &Queue) -> Outcome {
     // SAFETY: both are live.
     let adopted = unsafe { Queue::from_native(&bare.context, &bare.queue) }?;
     expect_eq("the context", bare.context.get(), adopted.device().native_context()?.get())?;
-    let data = bare.buffer(adopted.device())?;
-    append(&adopted, &data, 1)?;
-    append(queue, &data, 2)?;
-    append(&adopted, &data, 3)?.wait()?;
-    expect_eq("the memory object", [4123, 5], bare.read()?)
+    let (object, travels) = (bare.buffer(adopted.device())?, number(0));
+    for (queue, digit) in [(&adopted, 1), (queue, 2), (&adopted, 3)] {
+        append(queue, &travels, digit)?;
+    }
+    expect_error(queue.fill(object.write(), 0), ErrorKind::Invalid, &["context"])?;
+    add_one(&adopted, travels.read(), object.write())?.wait()?;
+    expect_eq("the memory object", [124, 5], bare.read()?)
 }
 
 fn takes_memory(queue: &Queue) -> Outcome {

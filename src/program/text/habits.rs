@@ -150,8 +150,7 @@ impl Survey {
                 kernel = kernel.filter(|_| depth != 0 || !["}", ";"].contains(&token.text));
             }
         }
-        // A pasted name could call any kernel.
-        if !is_plain || depth != 0 || counts.contains_key("##") {
+        if !is_plain || depth != 0 {
             survey.common = survey.kernels.drain().fold(survey.common, |all, (_, habits)| all.or(habits));
         }
         survey
@@ -218,6 +217,12 @@ mod tests {
         ] {
             assert!(!habits(source).is_blind(), "{source}");
         }
+    }
+
+    #[test]
+    fn pasting_gives_a_kernel_no_local_variables_of_another() {
+        let survey = Survey::new("#define F(x) f_##x\nkernel void k() {} kernel void other() { local int x; }");
+        assert!(!survey.of("k").declares_local && survey.of("other").declares_local);
     }
 
     #[test]
