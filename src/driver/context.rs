@@ -4,6 +4,7 @@ use std::ptr::{null, null_mut};
 
 use opencl_sys::CL_CONTEXT_PLATFORM;
 
+use super::faults::Faults;
 use super::usm::IntelUsm;
 use super::{DeviceId, PlatformId, Raw};
 use crate::Result;
@@ -13,6 +14,7 @@ handle!(Handle, clRetainContext, clReleaseContext);
 pub struct Context {
     handle: Handle,
     pub(super) usm: Option<IntelUsm>,
+    pub(super) faults: Faults,
 }
 
 impl Context {
@@ -20,13 +22,17 @@ impl Context {
         let properties = [CL_CONTEXT_PLATFORM, platform.0 as isize, 0];
         let ids: Vec<Raw> = devices.iter().map(|device| device.raw()).collect();
         let raw = create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), None, null_mut()))?;
-        Ok(Self { handle: Handle(raw), usm: IntelUsm::load(platform) })
+        Self::of(platform, Handle(raw))
     }
 
     /// Shares a live context of the user's.
     pub unsafe fn adopt(platform: PlatformId, raw: Raw) -> Result<Self> {
         // SAFETY: the caller's promise.
-        Ok(Self { handle: unsafe { Handle::retain(raw)? }, usm: IntelUsm::load(platform) })
+        Self::of(platform, unsafe { Handle::retain(raw)? })
+    }
+
+    fn of(platform: PlatformId, handle: Handle) -> Result<Self> {
+        Ok(Self { handle, usm: IntelUsm::load(platform), faults: Faults::prepare_for(platform)? })
     }
 
     pub fn raw(&self) -> Raw {

@@ -118,13 +118,13 @@ impl PlatformId {
         Ok(list(CL_DEVICE_NOT_FOUND, get)?.into_iter().map(DeviceId).collect())
     }
 
+    pub fn name(self) -> Result<String> {
+        query!(clGetPlatformInfo(self.0 as Raw, CL_PLATFORM_NAME))
+    }
+
     pub fn info(self) -> Result<PlatformInfo> {
         let get = |name| query!(clGetPlatformInfo(self.0 as Raw, name));
-        Ok(PlatformInfo {
-            name: get(CL_PLATFORM_NAME)?,
-            vendor: get(CL_PLATFORM_VENDOR)?,
-            version: get(CL_PLATFORM_VERSION)?,
-        })
+        Ok(PlatformInfo { name: self.name()?, vendor: get(CL_PLATFORM_VENDOR)?, version: get(CL_PLATFORM_VERSION)? })
     }
 }
 

@@ -6,6 +6,7 @@
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
         $crate::driver::library().and_then(|library| {
+            let _turn = $crate::driver::faults::turn();
             let status = library.$function($($argument),*).unwrap_or($crate::driver::NO_SUCH_FUNCTION);
             $crate::driver::check(stringify!($function), status)
         })
@@ -16,6 +17,7 @@ macro_rules! call {
 macro_rules! create {
     ($function:ident($($argument:expr),* $(,)?)) => {
         $crate::driver::library().and_then(|library| {
+            let _turn = $crate::driver::faults::turn();
             let mut status = $crate::driver::NO_SUCH_FUNCTION;
             let value = library.$function($($argument,)* &mut status);
             $crate::driver::check(stringify!($function), status).map(|()| value.unwrap_or(std::ptr::null_mut()))
@@ -62,6 +64,7 @@ macro_rules! handle {
 
 mod context;
 mod event;
+mod faults;
 mod info;
 mod kernel;
 mod memory;

@@ -33,6 +33,9 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result<()> {
+        if self.context.faults.forgets_flushed_work {
+            return self.marker().and_then(|marker| self.flush().and_then(|()| marker.wait()));
+        }
         call!(clFinish(self.raw()))
     }
 
@@ -83,8 +86,11 @@ impl<'a> Enqueue<'a> {
         Ok(())
     }
 
-    /// Makes the wait list and the events take effect, if no call has.
+    /// Makes the wait list, the events and `blocks` take effect, if no call has.
     pub fn settle(&mut self) -> Result<()> {
+        if self.blocks && self.queue.context.faults.forgets_flushed_work {
+            self.queue.finish()?;
+        }
         if !self.wait_list.is_empty() || (self.wants_events && self.calls == 0) { self.barrier() } else { Ok(()) }
     }
 
