@@ -4,11 +4,11 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 use super::{HostMemory, Storage, Use};
 use crate::driver::{Address, DeviceInfo, Memory, Object, Staging};
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::schedule::Points;
 use crate::{Device, Result};
 
@@ -34,7 +34,9 @@ pub struct MemoryStats {
 pub struct Heap {
     capacity: usize,
     budget: AtomicUsize,
-    allocated: AtomicUsize,
+    ledger: Mutex<Ledger>,
+    /// While a thread has it, no other may allocate.
+    reservation: ReentrantMutex<()>,
     pool: Mutex<Pool>,
     /// The storages that may have a copy here to evict.
     residents: Mutex<HashMap<u64, Weak<Storage>>>,
@@ -42,6 +44,13 @@ pub struct Heap {
     pub uploaded: AtomicU64,
     pub downloaded: AtomicU64,
     pub from_devices: AtomicU64,
+}
+
+#[derive(Default)]
+struct Ledger {
+    allocated: usize,
+    /// The part that can be evicted: all but USM.
+    movable: usize,
 }
 
 #[derive(Default)]
@@ -64,11 +73,17 @@ pub struct Block {
 }
 
 /// Bytes that count against a budget until dropped.
-pub struct Charge(&'static Heap, usize);
+pub struct Charge {
+    heap: &'static Heap,
+    bytes: usize,
+    movable: usize,
+}
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        self.0.allocated.fetch_sub(self.1, Relaxed);
+        let mut ledger = self.heap.ledger.lock();
+        ledger.allocated -= self.bytes;
+        ledger.movable -= self.movable;
     }
 }
 
@@ -104,7 +119,8 @@ impl Heap {
         Self {
             capacity: usize::try_from(info.global_memory).unwrap_or(usize::MAX),
             budget: AtomicUsize::new(usize::MAX),
-            allocated: AtomicUsize::new(0),
+            ledger: Mutex::default(),
+            reservation: ReentrantMutex::new(()),
             pool: Mutex::default(),
             residents: Mutex::default(),
             staging: Mutex::new(None),
@@ -134,7 +150,7 @@ impl Heap {
 
     pub fn stats(&self) -> MemoryStats {
         MemoryStats {
-            allocated: self.allocated.load(Relaxed),
+            allocated: self.allocated(),
             pooled: self.pool.lock().bytes,
             uploaded: self.uploaded.load(Relaxed),
             downloaded: self.downloaded.load(Relaxed),
@@ -142,13 +158,28 @@ impl Heap {
         }
     }
 
-    pub fn charge(&'static self, bytes: usize) -> Result<Charge> {
-        let limit = self.limit();
-        let add = |held: usize| held.checked_add(bytes).filter(|&total| total <= limit);
-        match self.allocated.fetch_update(Relaxed, Relaxed, add) {
-            Ok(_) => Ok(Charge(self, bytes)),
-            Err(held) => Err(error!(OutOfMemory, "{held} of the {limit} bytes allowed are taken")),
-        }
+    fn allocated(&self) -> usize {
+        self.ledger.lock().allocated
+    }
+
+    pub fn holds_movable(&self) -> bool {
+        self.ledger.lock().movable > 0
+    }
+
+    /// Keeps all memory that is or becomes free for this thread.
+    pub fn reserve(&self) -> ReentrantMutexGuard<'_, ()> {
+        self.reservation.lock()
+    }
+
+    pub fn charge(&'static self, bytes: usize, is_movable: bool) -> Result<Charge> {
+        let (mut ledger, limit) = (self.ledger.lock(), self.limit());
+        ensure!(self.reservation.try_lock().is_some(), OutOfMemory, "another thread is waiting for the memory");
+        let held = ledger.allocated;
+        ensure!(bytes <= limit.saturating_sub(held), OutOfMemory, "{held} of the {limit} bytes allowed are taken");
+        let movable = if is_movable { bytes } else { 0 };
+        ledger.allocated += bytes;
+        ledger.movable += movable;
+        Ok(Charge { heap: self, bytes, movable })
     }
 
     /// A free block, and the work that its next user must follow.
@@ -176,10 +207,10 @@ impl Heap {
 
     /// Frees the pool, and all that only unfinished commands hold. Says whether there was any.
     pub fn trim(&self, device: Device) -> bool {
-        let (before, pool) = (self.allocated.load(Relaxed), std::mem::take(&mut *self.pool.lock()));
+        let (before, pool) = (self.allocated(), std::mem::take(&mut *self.pool.lock()));
         pool.blocks.iter().for_each(|(_, busy)| busy.finish());
         device.lanes().tails().finish();
-        pool.bytes > 0 || self.allocated.load(Relaxed) < before
+        pool.bytes > 0 || self.allocated() < before
     }
 
     pub fn add_resident(&self, storage: &Arc<Storage>) {
@@ -193,7 +224,10 @@ impl Heap {
     /// Frees some memory towards `bytes`, but none of `spared`. Says whether it could. It takes storages'
     /// locks, and waits for the driver.
     pub fn make_room(&self, device: Device, bytes: usize, spared: &[Use]) -> Result<bool> {
-        if self.trim(device) {
+        let before = self.allocated();
+        // Unlike the trim, this wait can time out.
+        device.lanes().tails().wait()?;
+        if self.trim(device) || self.allocated() < before {
             return Ok(true);
         }
         let residents: Vec<Weak<Storage>> = self.residents.lock().values().cloned().collect();
@@ -201,7 +235,7 @@ impl Heap {
         victims.retain(|victim| spared.iter().all(|used| used.storage.id != victim.id));
         victims.sort_by_cached_key(|victim| (victim.last_used.load(Relaxed), victim.id));
         // Freeing a share at once keeps the sorting cheap where buffers are many and small.
-        let (wanted, mut freed) = (bytes.max(self.allocated.load(Relaxed) / 16), 0);
+        let (wanted, mut freed) = (bytes.max(self.allocated() / 16), 0);
         for victim in &victims {
             if freed >= wanted {
                 break;

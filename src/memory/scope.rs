@@ -3,14 +3,13 @@
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytemuck::Pod;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{Buffer, HostMemory, Mode, Placement, Region, Storage, Use};
-use crate::Result;
 use crate::schedule::{Claim, Points};
+use crate::{Event, Result};
 
 /// Runs `body`, in which buffers may borrow slices. On its end, or its panic, waits for their commands
 /// and writes the results back.
@@ -67,9 +66,8 @@ fn close((storage, mode): &(Arc<Storage>, Mode)) -> Result<()> {
     let waited = Claim::wait_for_turn(all.clone());
     let mut state = storage.state.lock();
     state.closed = true;
-    while state.host_tasks > 0 {
-        parking_lot::MutexGuard::unlocked(&mut state, || std::thread::sleep(Duration::from_millis(1)));
-    }
+    let tasks = std::mem::take(&mut state.host_tasks);
+    MutexGuard::unlocked(&mut state, || tasks.iter().filter_map(Event::unresolved).for_each(|task| task.finish()));
     state.residence.busy().finish();
     let mut written = Ok(());
     if mode.writes() && !state.skips_write_back {

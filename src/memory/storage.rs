@@ -51,8 +51,8 @@ pub struct State {
     /// The scope that borrowed its host memory has ended.
     pub closed: bool,
     pub skips_write_back: bool,
-    /// Host tasks that are running on its host memory.
-    pub host_tasks: usize,
+    /// Host tasks that may be running on its borrowed slice.
+    pub host_tasks: Vec<Event>,
 }
 
 impl Storage {
@@ -65,7 +65,7 @@ impl Storage {
             freezes: 0,
             closed: false,
             skips_write_back: false,
-            host_tasks: 0,
+            host_tasks: Vec::new(),
         };
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),

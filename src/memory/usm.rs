@@ -9,7 +9,7 @@ use std::ops::Deref;
 use bytemuck::{Pod, Zeroable};
 use parking_lot::Mutex;
 
-use super::{Block, Bounds, Buffer, Home, Region, Shape, Storage};
+use super::{Block, Bounds, Buffer, Home, Region, Shape, Shortage, Storage};
 use crate::driver::{UsmBacking, UsmKind};
 use crate::error::{ensure, error};
 use crate::{Device, Result};
@@ -163,12 +163,14 @@ fn allocate(device: Device, how: (UsmBacking, UsmKind), bytes: usize, alignment:
     if bytes as u64 > limit {
         return Err(error!(OutOfMemory, "its largest allocation is {limit} bytes"));
     }
+    let mut shortage = Shortage::default();
     loop {
-        let attempt = heap.charge(bytes).and_then(|charge| {
+        let attempt = heap.charge(bytes, false).and_then(|charge| {
             Ok(Block::new(context.allocate(device.id(), how, bytes, alignment)?, bytes, None, Some(charge)))
         });
-        if attempt.is_ok() || !heap.make_room(device, bytes, &[])? {
-            return attempt;
+        match attempt {
+            Ok(block) => return Ok(block),
+            Err(cause) => shortage.relieve(device, &[], bytes, cause)?,
         }
     }
 }

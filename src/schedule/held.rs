@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::claim::bring_to_host;
-use super::issue::{check_inputs, failed, issue, make_room};
+use super::event::Stamp;
+use super::issue::{check_inputs, failed, issue};
 use super::node::{Node, Outcome};
 use super::{Account, Attempts, Command, Point, Points, Stop, Work, exit, watcher, workers};
-use crate::memory::{Fetch, HostPart, Locked, Room, Use};
+use crate::memory::{Fetch, HostPart, Locked, Shortage, Use};
 use crate::trace::Record;
 use crate::{Error, Result};
 
@@ -60,10 +61,10 @@ impl Held {
     }
 
     fn try_issue(&mut self) -> Result<Option<Point>> {
-        let (command, mut room) = (&self.command, Room::Ample);
+        let (command, mut shortage) = (&self.command, Shortage::default());
         self.attempts.note(&mut self.after).map_err(|error| failed(command, error))?;
         loop {
-            let mut locked = Locked::new(&command.uses);
+            let (mut locked, room) = (Locked::new(&command.uses), shortage.room());
             let outcome = issue(command, &self.account, self.record.as_deref(), &mut locked, &mut self.after, room);
             drop(locked);
             match outcome {
@@ -71,10 +72,10 @@ impl Held {
                 Err(Stop::Blocked) => return Ok(None),
                 Err(Stop::Failed(error)) => return Err(error),
                 Err(Stop::Refused(error)) => return Err(failed(command, error)),
-                Err(Stop::NoRoom { bytes, cause }) => match make_room(command, self.account.device, bytes, &mut room) {
-                    Ok(true) => {}
-                    freed => return Err(failed(command, freed.err().unwrap_or(cause))),
-                },
+                Err(Stop::NoRoom { bytes, cause }) => {
+                    let relieved = shortage.relieve(self.account.device, &command.uses, bytes, cause);
+                    relieved.map_err(|error| failed(command, error))?;
+                }
             }
         }
     }
@@ -101,11 +102,6 @@ impl Held {
         }));
         self.node.disown();
         self.record.iter().for_each(|record| record.ran_on_host(start));
-        self.command
-            .uses
-            .iter()
-            .filter(|used| used.storage.borrowed)
-            .for_each(|used| used.storage.state.lock().host_tasks -= 1);
         workers::finishing();
         match outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
             Ok(()) => self.resolve(None, None),
@@ -127,8 +123,12 @@ impl Held {
             return Ok(None);
         }
         let grant = |used: &Use| {
-            locked[used].host_tasks += usize::from(used.storage.borrowed);
-            locked[used].residence.grant_host(used)
+            let state = &mut locked[used];
+            if used.storage.borrowed {
+                state.host_tasks.retain(|task| task.unresolved().is_some());
+                state.host_tasks.push(Stamp::Node(self.node.clone()).into());
+            }
+            state.residence.grant_host(used)
         };
         Ok(Some(command.uses.iter().map(grant).collect()))
     }

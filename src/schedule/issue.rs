@@ -187,21 +187,3 @@ pub fn set_arguments(
     let indirect = command.uses.iter().zip(bindings).filter(|(used, _)| used.indirect);
     kernel.declare_indirect(&indirect.map(|(_, binding)| binding.location.address).collect::<Vec<_>>())
 }
-
-/// Frees memory after `Stop::NoRoom`, or gives up. Call it with no lock held.
-#[cold]
-pub fn make_room(command: &Command, device: Device, bytes: usize, room: &mut Room) -> Result<bool> {
-    if device.heap().make_room(device, bytes, &command.uses)? {
-        return Ok(true);
-    }
-    // Only the command's own copies are left: it gets one more try, with no more than it needs.
-    if std::mem::replace(room, Room::Tight) == Room::Tight {
-        return Ok(false);
-    }
-    let mut may_fit = false;
-    for used in &command.uses {
-        may_fit |= used.storage.state.lock().residence.evict(&used.storage, device)? > 0
-            || used.window.len() < used.storage.bytes;
-    }
-    Ok(may_fit)
-}

@@ -9,6 +9,7 @@
 mod account;
 mod claim;
 mod command;
+mod deadlock;
 mod event;
 pub mod exit;
 mod held;

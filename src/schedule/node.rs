@@ -2,22 +2,24 @@
 //!
 //! A node resolves once, when it has ended or the driver has it. Either implies the same of all before it.
 
-use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::{Arc, LazyLock, OnceLock, Weak};
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
 use std::task::{Wake, Waker};
-use std::thread::{self, Thread, ThreadId};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::deadlock::{Blocked, Owner};
 use super::{Point, Points, timeout};
-use crate::error::error;
-use crate::memory::{Storage, Use};
+use crate::memory::Use;
 use crate::{Error, Result};
 
 /// A host task often ends sooner than a parked thread would wake.
 const SPIN: Duration = Duration::from_micros(20);
+const FIRST_PATIENCE: Duration = Duration::from_millis(100);
+const MOST_PATIENCE: Duration = Duration::from_secs(5);
 
 type Continuation = Box<dyn FnOnce(Points) + Send>;
 
@@ -44,18 +46,7 @@ struct State {
     owner: Option<Owner>,
 }
 
-/// The thread without which a node can't resolve.
-struct Owner {
-    thread: ThreadId,
-    what: &'static str,
-    storages: smallvec::SmallVec<[Weak<Storage>; 1]>,
-}
-
-/// What each thread that owns a node is blocked on.
-static BLOCKED: LazyLock<Mutex<HashMap<ThreadId, Arc<Node>>>> = LazyLock::new(Mutex::default);
-
 thread_local! {
-    static OWNED: Cell<usize> = const { Cell::new(0) };
     /// Nodes to continue, while this thread is releasing some. A loop instead of recursion: chains are long.
     static READY: RefCell<Option<VecDeque<Arc<Node>>>> = const { RefCell::new(None) };
 }
@@ -112,38 +103,64 @@ impl Node {
         self.outcome()
     }
 
-    /// Blocks until it resolves, unless that needs this very thread.
+    /// Blocks until it resolves, unless that needs this very thread or one that has ended.
     pub fn wait(self: &Arc<Self>) -> Result<&Outcome> {
         if let Some(outcome) = self.outcome() {
             return Ok(outcome);
         }
-        let _blocked = (OWNED.get() > 0).then(|| Blocked::on(self)).transpose()?;
+        let blocked = Blocked::on(self);
+        if blocked.may_block_others() {
+            blocked.ensure_can_end()?;
+        }
         let (start, deadline) = (Instant::now(), timeout::deadline());
         while self.outcome().is_none() && start.elapsed() < SPIN {
             std::hint::spin_loop();
         }
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        // An owner can end, or begin a wait that can't fail, at any time. So the check repeats, ever more rarely.
+        let mut patience = FIRST_PATIENCE;
         loop {
-            if let Some(outcome) = self.poll(&waker) {
+            let check = Instant::now() + patience;
+            if let Some(outcome) = self.park(Some(deadline.map_or(check, |end| end.min(check)))) {
                 return Ok(outcome);
             }
             timeout::ensure_before(deadline, "a held command")?;
-            deadline
-                .map_or_else(thread::park, |end| thread::park_timeout(end.saturating_duration_since(Instant::now())));
+            blocked.ensure_can_end()?;
+            patience = (2 * patience).min(MOST_PATIENCE);
         }
+    }
+
+    /// Blocks until it resolves, whatever happens. If that closes a cycle, another wait in it fails.
+    pub fn finish(self: &Arc<Self>) {
+        let _blocked = Blocked::on(self);
+        self.park(None);
+    }
+
+    fn park(&self, end: Option<Instant>) -> Option<&Outcome> {
+        if self.outcome().is_none() {
+            let waker = Waker::from(Arc::new(Unpark(thread::current())));
+            while self.poll(&waker).is_none() {
+                match end {
+                    Some(end) => thread::park_timeout(end.checked_duration_since(Instant::now())?),
+                    None => thread::park(),
+                }
+            }
+        }
+        self.outcome()
     }
 
     /// Ties the node to this thread, as `what` of `uses`, until `disown`.
     pub fn own(&self, what: &'static str, uses: &[Use]) {
-        let storages = uses.iter().map(|used| Arc::downgrade(&used.storage)).collect();
-        self.state.lock().owner = Some(Owner { thread: thread::current().id(), what, storages });
-        OWNED.set(OWNED.get() + 1);
+        self.state.lock().owner = Some(Owner::new(what, uses));
     }
 
     pub fn disown(&self) {
-        if self.state.lock().owner.take().is_some() {
-            OWNED.set(OWNED.get() - 1);
-        }
+        self.state.lock().owner = None;
+    }
+
+    /// Shows what keeps it from resolving: its owner, or else the nodes before it.
+    pub fn inspect<R>(&self, show: impl FnOnce(Option<&Owner>, &[Arc<Self>]) -> R) -> R {
+        let state = self.state.lock();
+        show(state.owner.as_ref(), &state.before)
     }
 }
 
@@ -177,46 +194,5 @@ struct Unpark(Thread);
 impl Wake for Unpark {
     fn wake(self: Arc<Self>) {
         self.0.unpark();
-    }
-}
-
-/// This thread's entry in `BLOCKED`.
-struct Blocked(ThreadId);
-
-impl Blocked {
-    /// Fails if `goal` needs a node of this thread, directly or through other blocked threads.
-    fn on(goal: &Arc<Node>) -> Result<Self> {
-        let (me, mut blocked) = (thread::current().id(), BLOCKED.lock());
-        let (mut open, mut seen) = (vec![goal.clone()], HashSet::new());
-        while let Some(node) = open.pop() {
-            let state = node.state.lock();
-            match &state.owner {
-                Some(owner) if owner.thread == me => return Err(owner.deadlock()),
-                Some(owner) => {
-                    open.extend(blocked.get(&owner.thread).filter(|next| seen.insert(Arc::as_ptr(next))).cloned())
-                }
-                None => open.extend(state.before.iter().filter(|next| seen.insert(Arc::as_ptr(next))).cloned()),
-            }
-        }
-        blocked.insert(me, goal.clone());
-        Ok(Self(me))
-    }
-}
-
-impl Drop for Blocked {
-    fn drop(&mut self) {
-        BLOCKED.lock().remove(&self.0);
-    }
-}
-
-impl Owner {
-    fn deadlock(&self) -> Error {
-        let names: Vec<String> =
-            self.storages.iter().filter_map(Weak::upgrade).map(|storage| storage.to_string()).collect();
-        let of = if names.is_empty() { String::new() } else { format!(" of {}", names.join(" and ")) };
-        error!(
-            Deadlock,
-            "this wait could never end: it depends on this thread's own {}{of}, which must end first", self.what
-        )
     }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::event::Stamp;
 use super::held::Held;
-use super::issue::{issue, make_room};
+use super::issue::issue;
 use super::node::Node;
 use super::{Account, Command, Event, Points, Stop, Work};
 use crate::Result;
-use crate::memory::{Locked, Room, Use};
+use crate::memory::{Locked, Shortage, Use};
 use crate::trace::{self, Record};
 
 /// What a command must follow.
@@ -65,13 +65,13 @@ pub fn enter(uses: &[Use], locked: &mut Locked<'_>, event: &Event) {
 #[inline]
 pub fn submit(command: &mut Command, account: &Arc<Account>) -> Result<Event> {
     let record = Record::of(command, account);
-    let mut room = Room::Ample;
+    let mut shortage = Shortage::default();
     loop {
         let mut locked = Locked::new(&command.uses);
         let mut edges = Edges::of(command, &mut locked, record.as_deref())?;
         let outcome = match command.work {
             Work::Device(_) if edges.nodes.is_empty() => {
-                issue(command, account, record.as_deref(), &mut locked, &mut edges.points, room)
+                issue(command, account, record.as_deref(), &mut locked, &mut edges.points, shortage.room())
             }
             _ => Err(Stop::Blocked),
         };
@@ -79,16 +79,14 @@ pub fn submit(command: &mut Command, account: &Arc<Account>) -> Result<Event> {
             Ok(point) => {
                 let event = Event { stamp: Stamp::Point(point), record };
                 enter(&command.uses, &mut locked, &event);
-                drop(locked);
+                drop((locked, shortage));
                 point.lane.throttle(point.position).unwrap_or_else(|timeout| account.report(&timeout));
                 return Ok(event);
             }
             Err(Stop::NoRoom { bytes, cause }) => {
                 drop(locked);
-                if make_room(command, account.device, bytes, &mut room)? {
-                    continue;
-                }
-                return Err(cause);
+                shortage.relieve(account.device, &command.uses, bytes, cause)?;
+                continue;
             }
             Err(Stop::Refused(error)) => return Err(error),
             Err(Stop::Blocked) => None,
@@ -97,7 +95,7 @@ pub fn submit(command: &mut Command, account: &Arc<Account>) -> Result<Event> {
         let node = Node::after(edges.nodes);
         let event = Event { stamp: Stamp::Node(node.clone()), record: record.clone() };
         enter(&command.uses, &mut locked, &event);
-        drop(locked);
+        drop((locked, shortage));
         Held::start(node, std::mem::take(command), account, record, edges.points, failure);
         return Ok(event);
     }

@@ -122,7 +122,7 @@ impl Residence {
             self.inherited.merge(&busy);
             block
         } else {
-            let charge = kind.is_evictable().then(|| heap.charge(bytes)).transpose()?;
+            let charge = kind.is_evictable().then(|| heap.charge(bytes, true)).transpose()?;
             let needs_host = wraps.is_none() && (is_pointer || kind == Kind::InPlace);
             let host =
                 needs_host.then(|| HostMemory::allocate(bytes, HostMemory::ALIGNMENT).map(Arc::new)).transpose()?;
