@@ -9,6 +9,7 @@ use super::timeout;
 use crate::device::known_devices;
 use crate::{driver, trace};
 
+static INSTALLED: Once = Once::new();
 static ENDING: AtomicBool = AtomicBool::new(false);
 static ALIVE: AtomicUsize = AtomicUsize::new(0);
 
@@ -26,11 +27,15 @@ impl Drop for Alive {
     }
 }
 
+/// A driver adds exit handlers whenever it first compiles something, and they run before ours. The main thread's
+/// destructors run before them all.
 struct EndOfMain;
 
 impl Drop for EndOfMain {
     fn drop(&mut self) {
-        shut_down();
+        if INSTALLED.is_completed() {
+            shut_down();
+        }
     }
 }
 
@@ -38,13 +43,25 @@ thread_local! {
     static END_OF_MAIN: EndOfMain = const { EndOfMain };
 }
 
+/// The main thread may never call this crate, so it gets its destructor when the program is loaded.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn at_load() {
+        // SAFETY: neither call touches memory.
+        if unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) } {
+            END_OF_MAIN.with(|_| ());
+        }
+    }
+    at_load
+};
+
 /// Call it once the drivers are loaded: exit handlers run last to first.
 pub fn install() {
-    static INSTALLED: Once = Once::new();
     // SAFETY: the handler is a plain function that doesn't unwind.
     INSTALLED.call_once(|| _ = unsafe { libc::atexit(shut_down) });
-    // A driver adds handlers whenever it first compiles something. This destructor runs before them all.
-    if std::thread::current().name() == Some("main") {
+    if cfg!(not(target_os = "linux")) && std::thread::current().name() == Some("main") {
         _ = END_OF_MAIN.try_with(|_| ());
     }
 }

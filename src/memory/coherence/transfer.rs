@@ -41,6 +41,19 @@ impl<'a> Fetch<'a> {
         self.after.merge(points);
         self.blocked = true;
     }
+
+    /// A read that blocks also gets the errors of the commands before it. If one of those has failed, the next
+    /// fetch finds either failed data, with its root cause, or a new queue.
+    #[cold]
+    fn starts_over(&mut self, tail: Point, ready: &Points) -> bool {
+        let mut earlier = ready.clone();
+        earlier.need(tail);
+        earlier.finish();
+        earlier.iter().for_each(|point| self.after.need(point));
+        let has_failed = earlier.failure().is_some();
+        self.blocked |= has_failed;
+        has_failed
+    }
 }
 
 impl Residence {
@@ -310,8 +323,7 @@ impl Residence {
         });
         match &issued {
             Ok(issued) if blocks => lane.retire(issued.point.position, Ok(())),
-            // The error may be that of an earlier command.
-            Err(_) if blocks => lane.tail().finish(),
+            Err(_) if blocks && fetch.starts_over(lane.tail(), ready) => return Ok(None),
             _ => {}
         }
         places.into_iter().for_each(|place| self.users_mut(place).merge(&after));
