@@ -79,6 +79,17 @@ fn a_late_failure_reaches_the_host_and_other_lanes() {
 }
 
 #[test]
+fn a_late_failure_spares_a_read_of_other_data_behind_it() {
+    on_a_gpu_with("fail-late=2", |queue| {
+        let good = zeros(8);
+        store(&queue, &good, 1).wait().unwrap();
+        store(&queue, &zeros(8), 2);
+        assert_all(&good, 1);
+        assert_error(queue.wait(), Driver, &["`store`"]);
+    });
+}
+
+#[test]
 fn a_lost_device_gives_errors_and_spares_the_host_s_data() {
     on_a_gpu_with("lose=5", |queue| {
         let (input, data, mut slice) = (Buffer::from_vec(vec![7; 8]), zeros(8), [0; 8]);

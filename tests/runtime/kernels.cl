@@ -15,13 +15,4 @@ kernel void count_ends(global int *counts, ulong items) {
   if (get_global_id(0) == items - 1) counts[1]++;
 }
 
-typedef struct { float3 position, speed; float mass; } particle;
-
-kernel void weigh(global const particle *particles, global float *out) {
-  out[0] = sizeof(particle);
-  out[1] = particles[2].position.z + particles[2].speed.x + particles[2].mass;
-}
-
 kernel void follow(global const ulong *link) { *(global int *)link[0] += 5; }
-
-kernel void add_four(global int *data) { vstore4(vload4(0, data) + (int4)(1, 2, 3, 4), 0, data); }

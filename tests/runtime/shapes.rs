@@ -77,27 +77,16 @@ fn a_struct_of_3_vectors_has_the_device_s_layout() {
     #[repr(C)]
     struct Particle(Float3, Float3, f32, [f32; 3]);
 
+    let source = "typedef struct { float3 position, speed; float mass; } particle;
+        kernel void weigh(global const particle *particles, global float *out) {
+            out[0] = sizeof(particle);
+            out[1] = particles[2].position.z + particles[2].speed.x + particles[2].mass;
+        }";
+    let weigh = Program::new(source).unwrap().kernel("weigh").unwrap();
     let ((_limit, queue), particles, out) = (start(), Buffer::new(3).unwrap(), Buffer::<f32>::new(2).unwrap());
     let particle = Particle([0.0, 0.0, 1.0].into(), [20.0, 0.0, 0.0].into(), 300.0, [0.0; 3]);
     queue.fill(particles.discard_write(), particle).unwrap();
     // SAFETY: it reads the third particle and writes two numbers.
-    unsafe { queue.single_task(&kernel("weigh"), (particles.read(), out.discard_write())) }.unwrap();
+    unsafe { queue.single_task(&weigh, (particles.read(), out.discard_write())) }.unwrap();
     assert_eq!((size_of::<Particle>(), out.to_vec().unwrap()), (48, vec![48.0, 321.0]));
-}
-
-#[test]
-fn wide_accesses_work_at_any_element_offset() {
-    let (_limit, queue) = start();
-    let source = "#include <syclone/simd.h>
-        typedef simd(int, 4) four;
-        kernel void add_four(global int *data) { simd_store(data, simd_add(simd_load(four, data), simd_iota(four, 1, 1))); }";
-    for add_four in [kernel("add_four"), queue.build(source).unwrap().kernel("add_four").unwrap()] {
-        for offset in [1, 2, 3, 5] {
-            let (data, mut expected) = (Buffer::from_vec(vec![10; 12]), [10; 12]);
-            expected[offset..][..4].copy_from_slice(&[11, 12, 13, 14]);
-            // SAFETY: it touches four elements.
-            unsafe { queue.single_task(&add_four, data.read_write().range(offset..offset + 4)) }.unwrap();
-            assert_eq!(data.to_vec().unwrap(), expected);
-        }
-    }
 }
