@@ -213,6 +213,15 @@ impl Kernel {
                 call!(clSetKernelExecInfo(self.raw(), name, size_of_val(&*pointers), pointers.as_ptr().cast()))?;
             }
         }
+        // Intel's CPU runtime refuses a launch unless each kind of memory in its list is allowed as well.
+        if addresses.iter().any(|address| matches!(address, Address::IntelUsm(_))) {
+            let yes = CL_TRUE;
+            for name in
+                CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL
+            {
+                call!(clSetKernelExecInfo(self.raw(), name, size_of_val(&yes), (&raw const yes).cast()))?;
+            }
+        }
         Ok(())
     }
 }
