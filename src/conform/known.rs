@@ -11,7 +11,12 @@ pub struct KnownFailure {
     pub reason: &'static str,
 }
 
-pub const KNOWN_FAILURES: &[KnownFailure] = &[];
+pub const KNOWN_FAILURES: &[KnownFailure] = &[KnownFailure {
+    platform: "Oclgrind",
+    version: "Oclgrind 21.10",
+    cases: &["kernel::fast_math_option"],
+    reason: "-cl-fast-relaxed-math doesn't define __FAST_RELAXED_MATH__",
+}];
 
 impl KnownFailure {
     pub fn covers(&self, platform: &str, version: &str, id: &str) -> bool {

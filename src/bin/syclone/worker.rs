@@ -7,6 +7,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -25,10 +26,23 @@ const POLL: Duration = Duration::from_millis(100);
 
 /// The worker's side.
 pub fn serve() -> Result<()> {
+    static BUSY: AtomicBool = AtomicBool::new(false);
     let cases: HashMap<String, Case> = conform::cases().into_iter().map(|case| (case.id(), case)).collect();
-    for id in io::stdin().lines() {
-        let case = cases.get(&id?).ok_or("a worker was asked for an unknown case")?;
+    let (send, ids) = mpsc::channel();
+    std::thread::spawn(move || {
+        for id in io::stdin().lines().map_while(Result::ok) {
+            BUSY.store(true, SeqCst);
+            _ = send.send(id);
+        }
+        // Input ends in the middle of a case only if the supervisor was killed: nobody else would end a hang.
+        if BUSY.load(SeqCst) {
+            std::process::abort();
+        }
+    });
+    for id in ids {
+        let case = cases.get(&id).ok_or("a worker was asked for an unknown case")?;
         let outcome = Device::best().map_err(Verdict::from).and_then(|device| case.run(device));
+        BUSY.store(false, SeqCst);
         io::stdout().write_all(format!("{MARK}{}\n", serde_json::to_string(&outcome)?).as_bytes())?;
     }
     Ok(())
@@ -58,7 +72,7 @@ impl Supervisor {
         let mut worker = started.map_err(|error| Verdict::Failed(format!("no worker could be started: {error}")))?;
         // If the worker is dead, listening tells how it died.
         _ = worker.child.stdin.as_mut().map(|input| writeln!(input, "{}", case.id()));
-        let outcome = self.listen(&mut worker);
+        let outcome = self.listen(&mut worker, &case.id());
         if !matches!(outcome, Err(Verdict::Failed(_))) {
             self.worker = Some(worker);
         }
@@ -69,20 +83,27 @@ impl Supervisor {
     pub fn finish(&mut self) -> Outcome {
         let Some(mut worker) = self.worker.take() else { return Ok(()) };
         drop(worker.child.stdin.take());
-        self.listen(&mut worker).map_err(|(Verdict::Failed(message) | Verdict::Skipped(message))| {
+        self.listen(&mut worker, "the exit").map_err(|(Verdict::Failed(message) | Verdict::Skipped(message))| {
             Verdict::Failed(format!("at the exit after this case, {message}"))
         })
     }
 
+    fn show(&self, line: &str) {
+        _ = self.bar.suspend(|| writeln!(io::stderr(), "{}", printable(line)));
+    }
+
     /// Passes on what the worker prints, until it answers, ends or runs out of time.
-    fn listen(&self, worker: &mut Worker) -> Outcome {
+    fn listen(&self, worker: &mut Worker, during: &str) -> Outcome {
         let (deadline, mut printed) = (Instant::now() + self.timeout, VecDeque::new());
         let fate = loop {
             match worker.lines.recv_timeout(POLL) {
                 Ok(line) => {
                     let (text, answer) = line.split_once(MARK).map_or((&*line, None), |(a, b)| (a, Some(b)));
                     if !text.is_empty() {
-                        self.bar.suspend(|| eprintln!("{}", printable(text)));
+                        if printed.is_empty() {
+                            self.show(&format!("device {} prints during {during}:", self.device_index));
+                        }
+                        self.show(text);
                         printed.drain(..printed.len().saturating_sub(LINES_KEPT - 1));
                         printed.push_back(format!("\n> {text}"));
                     }

@@ -1,13 +1,19 @@
 //! The counterparts of SYCLcompat and CUDASTF, in the categories that they belong to.
 
-use super::data::{expect_number, pattern};
+use super::data::{count, expect_number, inverted, pattern, shape};
 use super::work::{add_one, invert_view, kernel, number};
 use crate::compat::{self, RunOnce};
 use crate::conform::case::{Case, Outcome, Verdict, expect_all, expect_eq, expect_error};
 use crate::{Buffer, ErrorKind, Queue, UsmKind};
 
 pub fn cases() -> Vec<Case> {
-    [plain!("usm"; compat_memory, compat_pitched), plain!("queue"; compat_launch, compat_run_once)].concat()
+    let memories = vec![
+        Case::new("usm", "compat_memory_1d", compat_memory::<1>),
+        Case::new("usm", "compat_memory_2d", compat_memory::<2>),
+        Case::new("usm", "compat_memory_3d", compat_memory::<3>),
+    ];
+    let limits = plain!("error"; compat_constant_limit);
+    [memories, limits, plain!("usm"; compat_pitched), plain!("queue"; compat_launch, compat_run_once)].concat()
 }
 
 fn default_queue(queue: &Queue) -> Outcome<&'static Queue> {
@@ -15,13 +21,24 @@ fn default_queue(queue: &Queue) -> Outcome<&'static Queue> {
     default.ok_or_else(|| Verdict::Skipped("the default queue is on another device".into()))
 }
 
-fn compat_memory(queue: &Queue) -> Outcome {
-    let queue = default_queue(queue)?;
-    let (shared, global) = (compat::shared_memory::<u32, 2>([2, 3])?, compat::global_memory::<u32, 3>([3, 1, 2])?);
+fn compat_memory<const D: usize>(queue: &Queue) -> Outcome {
+    let (queue, shape) = (default_queue(queue)?, shape::<D>());
+    let values = pattern::<u32>(count(&shape), 0);
+    let (shared, global) = (compat::shared_memory::<u32, D>(shape)?, compat::global_memory::<u32, D>(shape)?);
     expect_eq("the kinds", [UsmKind::Shared, UsmKind::Device], [shared.allocation().kind, global.allocation().kind])?;
-    shared.host_write()?[[1, 2]] = 41;
-    add_one(queue, shared.reshape(6)?.read(), global.reshape(6)?.discard_write())?;
-    expect_all("the global memory", &[1, 1, 1, 1, 1, 42], &global.to_vec()?)
+    queue.copy(compat::constant_memory(shape, &values)?.read(), global.discard_write())?;
+    invert_view(queue, global.read_write())?;
+    queue.copy(global.read(), shared.discard_write())?;
+    expect_all("the shared memory", &inverted(&values), &shared.to_vec()?)
+}
+
+fn compat_constant_limit(queue: &Queue) -> Outcome {
+    let most = default_queue(queue)?.device().info().max_constant_buffer;
+    if most > 1 << 28 {
+        return Err(Verdict::Skipped("the device has too much constant memory to pass its limit".into()));
+    }
+    let bytes = vec![0u8; most as usize + 1];
+    expect_error(compat::constant_memory(bytes.len(), &bytes), ErrorKind::OutOfMemory, &[&most.to_string()])
 }
 
 fn compat_pitched(queue: &Queue) -> Outcome {
@@ -30,7 +47,7 @@ fn compat_pitched(queue: &Queue) -> Outcome {
     expect_eq("the pitch", 256, pitched.row_pitch())?;
     queue.copy(Buffer::from_slice(&values).read(), pitched.discard_write())?;
     invert_view(queue, pitched.read_write())?;
-    expect_all("the rows", &values.iter().map(|value| !value).collect::<Vec<_>>(), &pitched.to_vec()?)
+    expect_all("the rows", &inverted(&values), &pitched.to_vec()?)
 }
 
 fn compat_launch(queue: &Queue) -> Outcome {

@@ -1,6 +1,6 @@
 //! The handler's copies: between every two places, of runs and of boxes.
 
-use super::data::{Data, Model, Part, Place, inside, parts, pattern, shape};
+use super::data::{Data, Model, Part, Place, inside, inverted, parts, pattern, shape};
 use super::work::{expect_traffic, invert};
 use crate::conform::case::{Case, Outcome, expect_all};
 use crate::{Buffer, Queue, UsmKind};
@@ -20,7 +20,7 @@ const ENDS: [(&str, Places); 6] = [
 pub fn cases() -> Vec<Case> {
     let directions = ENDS.into_iter().flat_map(|from| ENDS.map(|to| direction(from, to))).collect();
     let odd = Case::new("handler", "copy_parts_3_bytes", copy_parts::<[u8; 3], 2>);
-    let plain = plain!("handler"; copy_within_a_buffer, copy_packs_and_unpacks, copy_moves_only_its_part);
+    let plain = plain!("handler"; copy_within_a_buffer, copy_packs_and_unpacks, copy_needs_no_other_transfer);
     [directions, swept!("handler"; copy_parts), vec![odd], plain].concat()
 }
 
@@ -76,14 +76,14 @@ fn copy_packs_and_unpacks(queue: &Queue) -> Outcome {
         queue.copy(model.buffer.read().range(from.clone()), packed.discard_write())?;
         invert(queue, packed.read_write())?;
         queue.copy(packed.read(), model.buffer.write().range(to.clone()))?;
-        model.set(&to, model.get(&from).into_iter().map(|value| !value));
+        model.set(&to, inverted(&model.get(&from)));
         Ok(())
     })
 }
 
-fn copy_moves_only_its_part(queue: &Queue) -> Outcome {
+fn copy_needs_no_other_transfer(queue: &Queue) -> Outcome {
     let (input, mut output, middle) = (pattern::<u32>(1000, 0), [0; 1000], Buffer::<u32>::new(1000)?);
-    expect_traffic(queue, "two copies", [400, 40], || {
+    expect_traffic(queue, "what two copies fetch first", [0, 0], || {
         crate::scope(|scope| {
             queue.copy(scope.buffer(&input).read().range(100..200), middle.write().range(..100))?;
             queue.copy(middle.read().range(5..15), scope.buffer_mut(&mut output).write().range(..10))

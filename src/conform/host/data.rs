@@ -32,6 +32,10 @@ pub fn pattern<T: Pod>(len: usize, seed: usize) -> Vec<T> {
     bytemuck::pod_collect_to_vec(&bytes)
 }
 
+pub fn inverted<T: Element>(values: &[T]) -> Vec<T> {
+    values.iter().map(|&value| !value).collect()
+}
+
 /// Odd lengths, so that no row is aligned.
 pub fn shape<const D: usize>() -> [usize; D] {
     array::from_fn(|axis| [&[601][..], &[9, 21], &[5, 7, 9]][D - 1][axis])
@@ -156,7 +160,7 @@ impl<T: Data, const D: usize> Model<T, D> {
     where
         T: Element,
     {
-        self.set(part, self.get(part).into_iter().map(|value| !value));
+        self.set(part, inverted(&self.get(part)));
     }
 
     pub fn check(&self, when: impl Debug) -> Outcome {

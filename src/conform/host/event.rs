@@ -77,6 +77,8 @@ fn profiling(queue: &Queue) -> Outcome {
         expect_eq("the duration", u128::from(times.end - times.start), times.duration().as_nanos())?;
         last_end = times.end;
     }
+    let on_host = queue.host_task(copy.read(), |_| ())?.profile()?;
+    expect_true(&format!("a host task's {on_host:?} is in order"), on_host.start <= on_host.end)?;
     expect_number(123, &copy)
 }
 

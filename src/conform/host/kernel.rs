@@ -8,7 +8,10 @@ use crate::conform::case::{Case, Outcome, Verdict, expect_eq, expect_error};
 use crate::{ErrorKind, Local, NdRange, Program, Queue, Source};
 
 pub fn cases() -> Vec<Case> {
-    plain!("kernel"; names, info, required_group_size, defines_options_and_headers, from_files, built_at_first_launch)
+    plain!("kernel";
+        names, info, required_group_size, defines_options_and_headers, fast_math_option, from_files,
+        built_at_first_launch,
+    )
 }
 
 fn names(queue: &Queue) -> Outcome {
@@ -54,10 +57,15 @@ fn expect_answer(queue: &Queue, program: &Program, expected: u32) -> Outcome {
 
 fn defines_options_and_headers(queue: &Queue) -> Outcome {
     let source = Source::new(format!("#include \"answer.h\"\n{ANSWER}"))
-        .header("answer.h", "#ifdef __FAST_RELAXED_MATH__\n#define ANSWER (SUM) * FACTOR\n#endif")
+        .header("answer.h", "#define ANSWER (SUM) * FACTOR")
         .define("SUM", "3 + sizeof \"a b\"")
-        .option("-cl-fast-relaxed-math -D FACTOR=6");
+        .option("-w -D FACTOR=6");
     expect_answer(queue, &queue.build(source)?, 42)
+}
+
+fn fast_math_option(queue: &Queue) -> Outcome {
+    let source = format!("#ifdef __FAST_RELAXED_MATH__\n#define ANSWER 1\n#else\n#define ANSWER 2\n#endif\n{ANSWER}");
+    expect_answer(queue, &queue.build(Source::new(source).option("-cl-fast-relaxed-math"))?, 1)
 }
 
 fn from_files(queue: &Queue) -> Outcome {

@@ -1,6 +1,6 @@
 //! Unified shared memory, of each kind, on each backing that the device has.
 
-use super::data::{Element, Model, Place, USM_KINDS, expect_number, expect_true, parts, pattern};
+use super::data::{Element, Model, Place, USM_KINDS, expect_number, expect_true, inverted, parts, pattern};
 use super::work::{Gate, add_one, append, invert, invert_view, kernel, number};
 use crate::conform::case::{Case, Outcome, Verdict, expect_all, expect_eq};
 use crate::{Address, Aspect, Buffer, Pod, Queue, Usm, UsmBacking, UsmKind, UsmOptions, Zeroable};
@@ -80,7 +80,7 @@ fn pitched(queue: &Queue, options: UsmOptions) -> Outcome {
     expect_eq("an element", values[24 + 12 + 3], data.host_read()?[[1, 2, 3]])?;
     invert_view(queue, data.read_write())?;
     queue.copy(data.read(), packed.discard_write())?;
-    expect_all("the packed copy", &values.iter().map(|value| !value).collect::<Vec<_>>(), &packed.to_vec()?)
+    expect_all("the packed copy", &inverted(&values), &packed.to_vec()?)
 }
 
 fn free_waits(queue: &Queue, options: UsmOptions) -> Outcome {
