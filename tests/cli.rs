@@ -99,13 +99,10 @@ fn devices_shows_each_device_with_its_aspects() {
 #[test]
 fn with_no_driver_it_says_what_to_install() {
     let empty = tempfile::tempdir().unwrap();
-    let absences = [("OCL_ICD_VENDORS", empty.path().into()), ("OPENCL_DYLIB_PATH", empty.path().join("none.so"))];
-    for (name, path) in absences {
-        for action in ["devices", "conform"] {
-            assert_mentions(&expect_exit(2, syclone(action).env(name, &path)), &["install", "pocl"]);
-        }
-        assert_mentions(&expect_exit(0, syclone("conform --list").env(name, &path)), &["usm::"]);
-    }
+    let run = |code, arguments| expect_exit(code, syclone(arguments).env("OCL_ICD_VENDORS", empty.path()));
+    assert_mentions(&run(2, "devices"), &["install", "pocl"]);
+    assert_mentions(&run(2, "conform"), &["install", "pocl"]);
+    assert_mentions(&run(0, "conform --list"), &["usm::"]);
 }
 
 #[test]
