@@ -2,9 +2,9 @@
 
 use std::fmt::Debug;
 
-use crate::conform::case::{Outcome, program, require};
-use crate::memory::Scalar;
-use crate::{Argument, Arguments, Aspect, Buffer, Event, LaunchRange, Number, Pod, Program, Queue, f16};
+use crate::conform::case::{Outcome, expect_all, program, require};
+use crate::memory::{ElementType, Scalar};
+use crate::{Argument, Arguments, Aspect, Buffer, Event, LaunchRange, NdRange, Number, Pod, Program, Queue, f16};
 
 /// A number that cases can make from an integer, as a C cast would.
 pub trait Sample: Number + Debug {
@@ -49,6 +49,21 @@ pub fn digits(len: usize, most: i64) -> Vec<i64> {
     (0..len).map(|index| 1 + noise(index).rem_euclid(most)).collect()
 }
 
+/// Whether `bits` has this bit set.
+pub fn has_bit(bits: u64, bit: usize) -> bool {
+    bits >> bit & 1 == 1
+}
+
+/// What an output holds where no kernel has written.
+pub fn untouched<T: Pod>() -> T {
+    bytemuck::pod_read_unaligned(&vec![0x5a; size_of::<T>()])
+}
+
+/// The name of a number or a vector in OpenCL C.
+pub fn type_name<T: Pod>() -> String {
+    ElementType::of::<T>().name().unwrap_or_default()
+}
+
 /// Skips the case on a device without arithmetic on the type.
 pub fn require_scalar(queue: &Queue, scalar: Scalar) -> Outcome {
     match scalar {
@@ -76,6 +91,11 @@ pub fn indices<const D: usize>(shape: [usize; D]) -> impl Iterator<Item = [usize
     (0..shape.iter().product()).map(index)
 }
 
+/// Items in groups of one. A driver that compiles a kernel for each size of group then compiles it once, and quickly.
+pub fn singly(items: usize) -> NdRange<1> {
+    NdRange::new(items, 1)
+}
+
 /// The kernels of one of the suite's files, on a queue.
 pub struct Kernels<'q> {
     pub queue: &'q Queue,
@@ -88,9 +108,9 @@ impl<'q> Kernels<'q> {
     }
 
     /// With the macro `T` as this type. Skips the case on a device without it.
-    pub fn of<T: Sample>(queue: &'q Queue, source: &str) -> Outcome<Self> {
-        require_scalar(queue, T::SCALAR)?;
-        Self::new(queue, &format!("#define T {}\n{source}", T::name()))
+    pub fn of<T: Pod>(queue: &'q Queue, source: &str) -> Outcome<Self> {
+        ElementType::of::<T>().scalar.map_or(Ok(()), |scalar| require_scalar(queue, scalar))?;
+        Self::new(queue, &format!("#define T {}\n{source}", type_name::<T>()))
     }
 
     /// The most items in a group of this kernel.
@@ -106,5 +126,30 @@ impl<'q> Kernels<'q> {
     ) -> crate::Result<Event> {
         // SAFETY: only the suite's kernels come here, each with the memory that its source asks for.
         unsafe { self.queue.parallel_for(range, &self.program.kernel(name)?, Argument::new(arguments)) }
+    }
+
+    /// Runs a kernel whose first parameter takes `len` [`untouched`] elements, and returns what they become.
+    pub fn output<T: Pod, const D: usize>(
+        &self,
+        name: &str,
+        range: impl LaunchRange<D>,
+        others: impl Arguments,
+        len: usize,
+    ) -> crate::Result<Vec<T>> {
+        let out = Buffer::from_vec(vec![untouched(); len]);
+        self.run(name, range, (out.read_write(), others))?;
+        out.to_vec()
+    }
+
+    /// Compares a kernel's [`output`](Self::output), which a failure calls `what`.
+    pub fn expect<T: Pod + PartialEq + Debug, const D: usize>(
+        &self,
+        name: &str,
+        range: impl LaunchRange<D>,
+        others: impl Arguments,
+        what: &str,
+        expected: &[T],
+    ) -> Outcome {
+        expect_all(what, expected, &self.output(name, range, others, expected.len())?)
     }
 }
