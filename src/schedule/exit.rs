@@ -71,6 +71,33 @@ extern "C" fn shut_down() {
     if ENDING.swap(true, SeqCst) || cfg!(windows) {
         return;
     }
+    on_a_new_thread(finish_all);
+}
+
+/// The exiting thread has lost its thread-locals, and Oclgrind's calls write to them regardless.
+#[cfg(unix)]
+fn on_a_new_thread(work: fn()) {
+    extern "C" fn start(work: *mut libc::c_void) -> *mut libc::c_void {
+        // SAFETY: it points to the caller's function pointer, and the caller waits.
+        (unsafe { *work.cast::<fn()>() })();
+        std::ptr::null_mut()
+    }
+    let mut thread = std::mem::MaybeUninit::uninit();
+    // SAFETY: a thread that was made is joined once. `std::thread` would need this one's thread-locals.
+    unsafe {
+        match libc::pthread_create(thread.as_mut_ptr(), std::ptr::null(), start, (&raw const work).cast_mut().cast()) {
+            0 => _ = libc::pthread_join(thread.assume_init(), std::ptr::null_mut()),
+            _ => work(),
+        }
+    }
+}
+
+#[cfg(not(unix))]
+fn on_a_new_thread(work: fn()) {
+    work();
+}
+
+fn finish_all() {
     let deadline = timeout::deadline();
     while ALIVE.load(SeqCst) > 0 && deadline.is_none_or(|end| Instant::now() < end) {
         std::thread::sleep(Duration::from_micros(100));
