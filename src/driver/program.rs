@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use opencl_sys::*;
 
-use super::{Context, DeviceId};
+use super::{Context, DeviceId, faults};
 use crate::Result;
 use crate::error::{ensure, error};
 
@@ -46,7 +46,8 @@ impl Program {
     }
 
     pub fn log(&self, device: DeviceId) -> String {
-        query!(clGetProgramBuildInfo(self.0, device.raw(), CL_PROGRAM_BUILD_LOG)).unwrap_or_default()
+        let log = query!(clGetProgramBuildInfo(self.0, device.raw(), CL_PROGRAM_BUILD_LOG)).unwrap_or_default();
+        faults::apply_line_marks(log, || query!(clGetProgramInfo(self.0, CL_PROGRAM_SOURCE)).unwrap_or_default())
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
