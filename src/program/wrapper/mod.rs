@@ -225,7 +225,21 @@ impl<'a> Wrapper<'a> {
             .flatten()
             .zip(&self.args)
             .for_each(|(parameter, (_, name))| parameter.name = (*name).to_owned());
+        kernel.parameters.iter_mut().for_each(|parameters| self.restore_elements(parameters));
         Ok(kernel)
+    }
+
+    /// A wrapper declares pointers to bytes, but what looks at its launch counts in the user's elements.
+    fn restore_elements(&self, parameters: &mut [Parameter]) {
+        for (call, kernel) in self.recipe.calls.iter().zip(&self.kernels) {
+            for (operand, declared) in call.operands.iter().zip(kernel.parameters.iter().flatten()) {
+                if let Operand::Slot(slot) | Operand::Shifted(slot) = *operand
+                    && let Slot::Bytes(_) = self.recipe.slots[usize::from(slot)]
+                {
+                    parameters[usize::from(slot)].element = declared.element;
+                }
+            }
+        }
     }
 }
 
