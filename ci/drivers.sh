@@ -63,7 +63,8 @@ register() {
   shift
   mkdir -p "$folder"
   for library; do
-    echo "$library" >"$folder/$index.icd"
+    # Rewriting the file would hide the driver from a run that starts just then.
+    [[ $(cat "$folder/$index.icd" 2>/dev/null) == "$library" ]] || echo "$library" >"$folder/$index.icd"
     index=$((index + 1))
   done
 }
