@@ -11,8 +11,9 @@ const COLOURS: [&str; 6] = ["#a6cee3", "#b2df8a", "#fdbf6f", "#cab2d6", "#fb9a99
 pub fn render(records: &[Arc<Record>]) -> String {
     let mut lines = vec![
         "digraph syclone {".to_owned(),
-        r#"  node [shape=box style="rounded,filled" fontname=Helvetica fontsize=11]"#.to_owned(),
-        "  edge [fontname=Helvetica fontsize=9]".to_owned(),
+        "  ranksep=0.3".to_owned(),
+        r#"  node [shape=box style="rounded,filled" fontname=Helvetica fontsize=11 height=0.3]"#.to_owned(),
+        "  edge [fontname=Helvetica fontsize=9 color=gray40 arrowsize=0.7]".to_owned(),
     ];
     let mut devices: Vec<Device> = Vec::new();
     for (index, record) in records.iter().enumerate() {
@@ -24,15 +25,14 @@ pub fn render(records: &[Arc<Record>]) -> String {
         });
         let details = record.details.lock();
         let border = if details.failed { " color=red penwidth=3" } else { "" };
-        lines.push(format!("  c{index} [label={} fillcolor=\"{colour}\"{border}]", quote(&record.name)));
-        for (number, (label, _)) in details.transfers.iter().enumerate() {
-            lines.push(format!("  t{index}_{number} [label={} shape=ellipse style=dashed fontsize=9]", quote(label)));
-            lines.push(format!("  t{index}_{number} -> c{index} [style=dashed]"));
-        }
+        // As nodes of their own, transfers would crowd out the commands.
+        let transfers = details.transfers.iter().map(|(label, _)| format!("\n({label})"));
+        let label = quote(&transfers.fold(record.name.clone(), |label, line| label + &line));
+        lines.push(format!("  c{index} [label={label} fillcolor=\"{colour}\"{border}]"));
     }
-    lines.extend(
-        edges(records).into_iter().map(|(from, to, label)| format!("  c{from} -> c{to} [label={}]", quote(&label))),
-    );
+    // The space keeps a label off its line.
+    let edge = |(from, to, label)| format!("  c{from} -> c{to} [label={}]", quote(&format!(" {label}")));
+    lines.extend(edges(records).into_iter().map(edge));
     for (index, (device, colour)) in devices.iter().zip(COLOURS.iter().cycle()).enumerate() {
         lines.push(format!(
             "  d{index} [label={} shape=note style=filled fillcolor=\"{colour}\"]",

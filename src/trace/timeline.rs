@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::record::{Record, Span, edges};
-use crate::Device;
+use crate::{Device, Profile};
 
 /// A span on its own clock.
 struct Slice {
@@ -32,6 +32,9 @@ impl Timeline {
             Span::Device { point, events: [first, last], enqueued } => {
                 point.wait().ok()?;
                 let (profile, device) = (first.profile_until(last).ok()?, point.lane.device);
+                // A driver with no clock, such as rusticl 22.3, starts each command at zero. The host keeps the order.
+                let at_once = Profile { submit: *enqueued, start: *enqueued, end: *enqueued };
+                let profile = if profile.submit == 0 { at_once } else { profile };
                 let offset = self.offsets.entry(device).or_insert(i128::MAX);
                 *offset = (*offset).min(i128::from(*enqueued) - i128::from(profile.submit));
                 (Some(device), format!("lane {}", point.lane.index), profile.start, profile.end)
