@@ -56,9 +56,9 @@ fn longest(commands: &[Command], style: Style, most: usize) -> (usize, Option<St
     let mut joined = Joined::of(&commands[..1]);
     for count in 1..commands.len() {
         let (earlier, next) = (&commands[..count], &commands[count]);
-        let verdict = callable(&earlier[0]).and_then(|first| {
+        let verdict = callable(next).and_then(|launch| {
             require(count < most, || format!("a merge has {most} kernels at most"))?;
-            let launch = callable(next)?;
+            let first = callable(&earlier[0])?;
             let texts = first.kernel.build.text.as_deref().zip(launch.kernel.build.text.as_deref());
             require(texts.is_some_and(|(a, b)| a.rounds_like(b)), || {
                 format!("`{}` has other build options or pragmas", next.label())

@@ -72,18 +72,20 @@ fn random_graphs_give_what_submitting_gives() -> Result<()> {
         let mut graph = queue.record(|queue| submit(queue, &steps, replayed.each_ref(), &variable))?;
         merges.extend(graph.steps().iter().map(|step| step.merge));
         let mut choice = [0, 1, 2];
-        for round in 0..8 {
+        for round in 0..9 {
             variable.set(rng.u32(..));
             queue.replay(&graph)?;
             submit(&queue, &steps, choice.map(|index| &submitted[index]), &variable)?;
-            if round % 2 == 0 {
-                assert!(contents(&replayed) == contents(&submitted), "seed {seed}, {choice:?}:\n{graph}{steps:?}");
+            // Some replays follow each other with no wait between.
+            if round % 3 != 1 {
+                let [found, expected] = [&replayed, &submitted].map(|buffers| contents(buffers).concat());
+                let wrong: Vec<usize> = (0..found.len()).filter(|&at| found[at] != expected[at]).collect();
+                assert!(wrong.is_empty(), "seed {seed}, {choice:?}, wrong at {wrong:?}:\n{graph}{steps:?}");
             }
             let (recorded, new) = (steps[rng.usize(..steps.len())].places[2].0, rng.usize(..BUFFERS));
             rebind(&mut graph, &replayed[recorded], &replayed[new])?;
             choice[recorded] = new;
         }
-        assert!(contents(&replayed) == contents(&submitted), "seed {seed}:\n{graph}{steps:?}");
     }
     assert!(merges.contains(&Merge::Batched) && merges.contains(&Merge::Fused), "{merges:?}");
     queue.wait()
