@@ -10,7 +10,11 @@ mod driver;
 mod error;
 mod graph;
 pub mod interop;
+#[cfg(doctest)]
+mod manual;
 mod memory;
+#[cfg(doctest)]
+mod misuse;
 mod program;
 mod queue;
 mod schedule;
