@@ -95,10 +95,12 @@ pub fn expect_all<T: PartialEq + Debug>(what: &str, expected: &[T], actual: &[T]
 
 /// Expects an error of this kind whose text has all these words.
 pub fn expect_error<T>(result: crate::Result<T>, kind: ErrorKind, words: &[&str]) -> Outcome {
-    match result {
-        Err(error) if error.kind() == kind && words.iter().all(|word| error.to_string().contains(word)) => Ok(()),
-        other => {
-            Err(Verdict::Failed(format!("expected an error of kind {kind:?} with {words:?}, got {:?}", other.err())))
+    let actual = match result {
+        Err(error) if error.kind() == kind && words.iter().all(|word| error.to_string().contains(word)) => {
+            return Ok(());
         }
-    }
+        Err(error) => format!("{:?}: {error}", error.kind()),
+        Ok(_) => "no error".into(),
+    };
+    Err(Verdict::Failed(format!("expected an error of kind {kind:?} with {words:?}, got {actual}")))
 }

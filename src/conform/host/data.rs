@@ -170,7 +170,7 @@ impl<T: Data, const D: usize> Model<T, D> {
 
 /// Expects what a one-element buffer holds.
 pub fn expect_number(expected: u32, number: &Buffer<u32>) -> Outcome {
-    expect_all("the number", &[expected], &number.to_vec()?)
+    expect_eq("the number", expected, number.host_read()?[0])
 }
 
 pub fn expect_true(what: &str, actual: bool) -> Outcome {
