@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::pieces::pieces;
 use super::{Account, Arg, Command, Launch, Op, Point, Points, Task};
-use crate::driver::{self, Enqueue};
+use crate::driver::{self, Address, Enqueue};
 use crate::memory::{Binding, Fetch, Locked, Place, Room};
 use crate::trace::Record;
 use crate::{Device, Error, ErrorKind, Result};
@@ -148,13 +148,16 @@ fn run(
     }
 }
 
-/// A bit for each argument that is given an address, and one if any are declared.
+/// A bit for each argument that is given an address, and one for each kind of address that is declared.
 #[inline]
 fn pointers(launch: &Launch, command: &Command, bindings: &[Binding<'_>]) -> u64 {
     let is_pointer =
         |arg: &Arg| arg.pointee().is_some_and(|(index, _)| bindings[index].location.address.pointer().is_some());
-    let declares = command.uses.iter().any(|used| used.indirect);
-    launch.args.iter().fold(u64::from(declares), |bits, arg| bits.rotate_left(1) ^ u64::from(is_pointer(arg)))
+    let indirect = command.uses.iter().zip(bindings).filter(|(used, _)| used.indirect);
+    let declared = indirect.fold(0u64, |kinds, (_, binding)| {
+        kinds | 1 << u8::from(matches!(binding.location.address, Address::IntelUsm(_)))
+    });
+    launch.args.iter().fold(declared, |bits, arg| bits.rotate_left(1) ^ u64::from(is_pointer(arg)))
 }
 
 #[inline]

@@ -6,14 +6,13 @@ use syclone::ErrorKind::{Argument, Build, HostTask, OutOfMemory, Shape};
 use syclone::EventStatus;
 use syclone::prelude::*;
 
-use crate::common::{Gate, time_limit};
+use crate::common::{Child, Gate, time_limit};
 use crate::support::*;
 
 #[test]
 fn a_refused_command_names_the_cause_and_changes_nothing() {
     let ((_limit, queue), data, floats) = (start(), Buffer::from_vec(vec![1; 8]), Buffer::from_vec(vec![1f32]));
     let (info, store) = (queue.device().info(), kernel("store"));
-    assert_error(queue.build("\nkernel void broken() { oops; }"), Build, &["oops", ":2:"]);
     let largest = store.info(queue.device()).unwrap().max_work_group_size;
     let (too_wide, too_much) = (2 * largest, info.local_memory as usize + 1024);
     let huge = zeros(info.max_allocation as usize / 4 + 1).named("huge");
@@ -35,6 +34,21 @@ fn a_refused_command_names_the_cause_and_changes_nothing() {
     queue.wait().unwrap();
     assert_all(&data, 2);
     assert_eq!(floats.to_vec().unwrap(), [1.0]);
+}
+
+/// Oclgrind would report the failed build as a finding.
+#[test]
+fn a_kernel_that_does_not_compile_gives_the_log() {
+    Child::new().env_remove("OCLGRIND_CHECK_API").run(|| {
+        let (queue, data) = (Queue::new().unwrap(), Buffer::from_vec(vec![1; 8]));
+        let source = "kernel void broken(global int *data) { oops; }";
+        assert_error(queue.build(source), Build, &["oops"]);
+        let broken = Program::new(source).unwrap().kernel("broken").unwrap();
+        // SAFETY: it is refused.
+        assert_error(unsafe { queue.single_task(&broken, data.discard_write()) }, Build, &["oops"]);
+        add(&queue, &data, 1);
+        assert_all(&data, 2);
+    });
 }
 
 #[test]

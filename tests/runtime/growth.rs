@@ -10,7 +10,7 @@ use crate::support::*;
 fn a_million_submits_with_no_wait_stay_within_64_mib() {
     Child::new().run(|| {
         let (queue, count, table, look) = (Queue::new().unwrap(), zeros(1), zeros(1), kernel("look"));
-        let rounds = if is_slow(&queue) { 1000 } else { 100_000 };
+        let rounds = scaled(&queue, 100_000);
         let round = || {
             (0..9).for_each(|_| drop(add(&queue, &count, 1)));
             // SAFETY: it touches nothing.
@@ -21,7 +21,7 @@ fn a_million_submits_with_no_wait_stay_within_64_mib() {
         let before = resident_bytes();
         for index in 0..rounds {
             round();
-            assert!(index % 1000 != 999 || resident_bytes() < before + 64 * MIB, "after {index} rounds");
+            assert!(index % 100 != 99 || resident_bytes() < before + 64 * MIB, "after {index} rounds");
         }
         assert_all(&count, 9 * (rounds + 1));
     });
@@ -32,7 +32,7 @@ fn a_long_held_chain_fits_a_small_stack() {
     let _limit = time_limit();
     let chain = || {
         let (queue, gate, count, spoilt) = (Queue::new().unwrap(), Gate::new(), zeros(1), zeros(1));
-        let length = if is_slow(&queue) { 5000 } else { 200_000 };
+        let length = scaled(&queue, 200_000);
         // The guard's drop releases the whole chain on this thread.
         let guard = count.host_write().unwrap();
         add_after(&queue, &gate.event(&queue), &count, 1);

@@ -15,12 +15,12 @@ const LENGTHS: [usize; 2] = [16, 20_480];
 fn temporaries_are_dropped_with_no_wait() {
     let (_limit, queue) = start();
     for len in LENGTHS {
-        let mut last = zeros(len);
-        for round in 0..1000 {
+        let (mut last, rounds) = (zeros(len), scaled(&queue, 1000));
+        for round in 1..=rounds {
             last = zeros(len);
             queue.copy(Buffer::from_vec(vec![round; len]).read(), last.discard_write()).unwrap();
         }
-        assert_all(&last, 999);
+        assert_all(&last, rounds);
     }
 }
 

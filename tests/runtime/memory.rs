@@ -155,13 +155,13 @@ fn threads_take_turns_when_only_one_command_fits() {
         std::thread::scope(|scope| {
             for _ in 0..6 {
                 scope.spawn(|| {
-                    let (count, copy) = (zeros(64), zeros(64));
-                    for _ in 0..100 {
+                    let (count, copy, rounds) = (zeros(64), zeros(64), scaled(&queue, 150));
+                    for _ in 0..rounds {
                         add(&queue, &count, 1);
                         assign(&queue, &count, &copy);
                         assign(&queue, &count, &zeros(64));
                     }
-                    assert_all(&copy, 100);
+                    assert_all(&copy, rounds);
                 });
             }
         });

@@ -98,19 +98,20 @@ fn a_writer_or_a_drop_waits_for_the_slowest_reader() {
 #[test]
 fn eight_threads_share_a_queue_and_a_kernel() {
     let ((_limit, queue), common) = (start(), zeros(1));
+    let rounds = scaled(&queue, 1000);
     thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| {
                 let own = zeros(1);
-                for _ in 0..1000 {
+                for _ in 0..rounds {
                     add(&queue, &own, 1);
                     add(&queue, &common, 1);
                 }
-                assert_all(&own, 1000);
+                assert_all(&own, rounds);
             });
         }
     });
-    assert_all(&common, 8000);
+    assert_all(&common, 8 * rounds);
 }
 
 #[test]

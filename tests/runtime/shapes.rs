@@ -52,7 +52,7 @@ fn empty_buffers_and_launches_keep_their_edges() {
 #[test]
 fn awkward_ranges_change_exactly_their_elements() {
     let (_limit, queue) = start();
-    let round = if is_slow(&queue) { 8192 } else { 524_288 };
+    let round = 512 * scaled(&queue, 1024) as usize;
     for items in round - 1..=round + 1 {
         let data = zeros(round + 2000);
         // SAFETY: each item touches its own element.

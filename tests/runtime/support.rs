@@ -87,7 +87,8 @@ pub fn assert_error<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
     assert!(error.kind() == kind && words.iter().all(|word| message.contains(word)), "{:?}: {error}", error.kind());
 }
 
-/// Oclgrind interprets its kernels, and a launch on rusticl takes a hundred times the usual.
-pub fn is_slow(queue: &Queue) -> bool {
-    ["Oclgrind", "rusticl"].iter().any(|name| queue.device().to_string().contains(name))
+/// `count`, or far less on Oclgrind and rusticl, where a launch takes a hundred times the usual.
+pub fn scaled(queue: &Queue, count: i32) -> i32 {
+    let is_slow = ["Oclgrind", "rusticl"].iter().any(|name| queue.device().to_string().contains(name));
+    if is_slow { (count / 50).min(500) } else { count }
 }
