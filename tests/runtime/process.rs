@@ -11,7 +11,8 @@ use crate::support::*;
 
 #[test]
 fn a_process_ends_cleanly_with_work_in_flight() {
-    for run in 0..100 {
+    let runs = if in_child() { 100 } else { scaled(&Queue::new().unwrap(), 100).max(8) };
+    for run in 0..runs {
         let child = if run % 2 == 0 { Child::new().returning_from_main() } else { Child::new() };
         child.run(|| {
             let queue = if run % 4 < 2 { Queue::global().unwrap() } else { Box::leak(Queue::new().unwrap().into()) };

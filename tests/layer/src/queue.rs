@@ -85,12 +85,16 @@ fn add_queue(context: Handle, device: Handle, create: impl FnOnce(*mut cl_int) -
     Ok(state.hold(Kind::Queue, queue))
 }
 
+fn marker(queue: Handle) -> Result<OwnEvent> {
+    let mut marker = null_mut();
+    check(driver!(clEnqueueMarkerWithWaitList(queue, 0, null(), &raw mut marker))).map(|()| OwnEvent(marker))
+}
+
 /// Waits for a marker: the driver's `clFinish` could catch another thread's later command, which waits for a flush.
 fn finish(queue: Handle) -> Result {
     let (marker, broken) = {
-        let (mut state, mut marker) = (state(), null_mut());
-        check(driver!(clEnqueueMarkerWithWaitList(queue, 0, null(), &raw mut marker)))?;
-        let marker = OwnEvent(marker);
+        let mut state = state();
+        let marker = marker(queue)?;
         state.flush(queue)?;
         (marker, state.queue(queue)?.broken)
     };
@@ -183,7 +187,8 @@ impl State {
         }
         for (&handle, queue) in &mut self.queues {
             queue.broken = true;
-            driver!(clFinish(handle));
+            // rusticl's `clFinish` doesn't wait for what was flushed before it.
+            let _ = marker(handle).and_then(|marker| marker.wait());
         }
     }
 }
