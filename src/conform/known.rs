@@ -11,12 +11,38 @@ pub struct KnownFailure {
     pub reason: &'static str,
 }
 
-pub const KNOWN_FAILURES: &[KnownFailure] = &[KnownFailure {
-    platform: "Oclgrind",
-    version: "Oclgrind 21.10",
-    cases: &["kernel::fast_math_option"],
-    reason: "-cl-fast-relaxed-math doesn't define __FAST_RELAXED_MATH__",
-}];
+pub const KNOWN_FAILURES: &[KnownFailure] = &[
+    KnownFailure {
+        platform: "Oclgrind",
+        version: "Oclgrind 21.10",
+        cases: &["image::sampler_2d_inside_linear", "image::sampler_3d_inside_linear"],
+        reason: "linear filtering mixes the wrong pixels under CLK_ADDRESS_NONE",
+    },
+    KnownFailure {
+        platform: "Oclgrind",
+        version: "Oclgrind 21.10",
+        cases: &["math::sinpi_*", "math::cospi_*"],
+        reason: "sinpi and cospi are inexact near their zeros and for large arguments",
+    },
+    KnownFailure {
+        platform: "rusticl",
+        version: "22.3",
+        cases: &["math::erfc_float", "math::tgamma_float"],
+        reason: "erfc and tgamma exceed their bound of 16 ULP, and tgamma(-0) is positive",
+    },
+    KnownFailure {
+        platform: "rusticl",
+        version: "22.3",
+        cases: &["kernel_args::struct_with_padding"],
+        reason: "it refuses a struct by value with padding after its last field, unless the size leaves that out",
+    },
+    KnownFailure {
+        platform: "Oclgrind",
+        version: "Oclgrind 21.10",
+        cases: &["kernel::fast_math_option"],
+        reason: "-cl-fast-relaxed-math doesn't define __FAST_RELAXED_MATH__",
+    },
+];
 
 impl KnownFailure {
     pub fn covers(&self, platform: &str, version: &str, id: &str) -> bool {

@@ -1,5 +1,6 @@
 //! OpenCL's atomics on integers, and the device library's on floating-point numbers, under contention.
 
+use std::cmp::Ordering;
 use std::ops::Add;
 
 use super::support::{Kernels, Sample, many, noise};
@@ -93,8 +94,7 @@ fn contend<T: Sample + Add<Output = T>>(queue: &Queue, space: &str) -> Outcome {
         }
     }
     tickets.to_vec()?.chunks_mut(rivals).try_for_each(|tickets| {
-        // Numbers that aren't negative are in the order of their bits.
-        tickets.sort_by_cached_key(|ticket| bytemuck::bytes_of(ticket).iter().rev().copied().collect::<Vec<u8>>());
+        tickets.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
         expect_all("the values from before each increment, sorted", &T::all(0..rivals as i64), tickets)
     })
 }

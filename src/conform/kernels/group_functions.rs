@@ -6,7 +6,8 @@ use crate::vector::Uint2;
 use crate::{Buffer, Local, NdRange, Queue, f16};
 
 const SOURCE: &str = include_str!("group_functions.cl");
-const RESULTS: [&str; 7] = ["broadcast", "sum", "minimum", "inclusive sum", "exclusive maximum", "any", "all"];
+const RESULTS: [&str; 7] = ["sum", "inclusive sum", "exclusive maximum", "minimum", "broadcast", "any", "all"];
+const KERNELS: [&str; 3] = ["sums", "extremes", "votes"];
 
 pub fn cases() -> Vec<Case> {
     let case = |name, run: fn(&Queue) -> Outcome| Case::new("group_functions", name, run);
@@ -28,8 +29,9 @@ pub fn cases() -> Vec<Case> {
 }
 
 fn largest(queue: &Queue) -> Outcome<usize> {
-    let (info, items) = (queue.device().info(), Kernels::of::<i32>(queue, SOURCE)?.largest_group("collectives")?);
-    Ok(items.min(info.max_work_item_sizes[2]).min(info.local_memory as usize / 8))
+    let (info, kernels) = (queue.device().info(), Kernels::of::<i32>(queue, SOURCE)?);
+    let most = info.max_work_item_sizes[2].min(info.local_memory as usize / 8);
+    KERNELS.iter().try_fold(most, |most, name| Ok(most.min(kernels.largest_group(name)?)))
 }
 
 /// Three groups: one with no zero, one with a zero in its last item alone, and one of zeros.
@@ -38,14 +40,16 @@ fn collectives<T: Sample, const D: usize>(queue: &Queue, local: [usize; D]) -> O
     let (values, source) = ([digits(2 * size - 1, 20), vec![0; size + 1]].concat(), size * 2 / 3);
     let mut global = local;
     global[0] *= 3;
-    let arguments = (Buffer::from_vec(T::all(values.clone())).read(), Local::<T>::new(size), source);
-    let out: Vec<T> = kernels.output("collectives", NdRange { global, local }, arguments, 7 * values.len())?;
-    for (group, (x, out)) in values.chunks(size).zip(out.chunks(7 * size)).enumerate() {
+    let (input, out) = (Buffer::from_vec(T::all(values.clone())), Buffer::<T>::new(7 * values.len())?);
+    for name in KERNELS {
+        kernels.run(name, NdRange { global, local }, (out.write(), input.read(), Local::<T>::new(size), source))?;
+    }
+    for (group, (x, out)) in values.chunks(size).zip(out.to_vec()?.chunks(7 * size)).enumerate() {
         let (sum, least) = (x.iter().sum(), x.iter().copied().fold(i64::MAX, i64::min));
         let (mut sum_so_far, mut greatest_before) = (0, 2);
         for (item, out) in out.chunks(7).enumerate() {
             sum_so_far += x[item];
-            let expected = [x[source], sum, least, sum_so_far, greatest_before, (least == 0).into(), (sum == 0).into()];
+            let expected = [sum, sum_so_far, greatest_before, least, x[source], (least == 0).into(), (sum == 0).into()];
             greatest_before = x[item].max(greatest_before);
             for ((name, expected), &actual) in RESULTS.iter().zip(expected).zip(out) {
                 expect_eq(&format!("the {name} at item {item} of group {group}"), T::of(expected), actual)?;
@@ -59,6 +63,12 @@ fn collectives<T: Sample, const D: usize>(queue: &Queue, local: [usize; D]) -> O
 fn scans_keep_the_order(queue: &Queue) -> Outcome {
     let numbers = [1, 9, 12, 91, 123, 912, 1234, 9123, 12345, 91234, 123_456, 912_345u32];
     let expected = numbers.map(|number| Uint2::from([number, 10u32.pow(number.ilog10() + 1)]));
-    let (kernels, range) = (Kernels::of::<i32>(queue, SOURCE)?, NdRange::new([2, 3], [2, 3]));
-    kernels.expect("in_order", range, Local::<Uint2>::new(6), "the inclusive and exclusive scans", &expected)
+    let kernels = Kernels::new(queue, SOURCE)?;
+    kernels.expect(
+        "in_order",
+        NdRange::new([2, 3], [2, 3]),
+        Local::<Uint2>::new(6),
+        "the inclusive and exclusive scans",
+        &expected,
+    )
 }

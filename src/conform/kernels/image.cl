@@ -4,13 +4,13 @@
 
 constant sampler_t exactly = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
 
-#define READ(D, T, suffix)                                                     \
+#define READ(D, T, suffix)                                                       \
   kernel void read_##D##d_##T(global T##4 *out, read_only image##D##d_t image) { \
-    out[ITEM] = read_image##suffix(image, exactly, AT_##D);                    \
+    out[ITEM] = read_image##suffix(image, exactly, AT_##D);                      \
   }
-#define WRITE(D, T, suffix)                                                            \
+#define WRITE(D, T, suffix)                                                             \
   kernel void write_##D##d_##T(write_only image##D##d_t image, const global T##4 *in) { \
-    write_image##suffix(image, AT_##D, in[ITEM]);                                      \
+    write_image##suffix(image, AT_##D, in[ITEM]);                                       \
   }
 #define EACH_TYPE(KERNEL, D) KERNEL(D, float, f) KERNEL(D, int, i) KERNEL(D, uint, ui)
 

@@ -5,7 +5,7 @@
 // The place of an item, by OpenCL's own functions alone.
 #define PLACE ((get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0))
 
-#define DESCRIBE(level) \
+#define DESCRIBE(level)                                                                              \
   AXES(syclone_##level##_id), *out++ = syclone_##level##_linear_id(), AXES(syclone_##level##_range), \
   *out++ = syclone_##level##_linear_range()
 

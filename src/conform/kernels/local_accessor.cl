@@ -4,12 +4,12 @@
 #define EACH(i, count) for (uint i = syclone_local_linear_id(); i < (count); i += syclone_local_linear_range())
 
 // Each group reverses its own `count` elements.
-#define REVERSE(T)                                                                         \
+#define REVERSE(T)                                                                        \
   kernel void reverse_##T(global T *out, const global T *in, local T *tile, uint count) { \
-    size_t start = syclone_group_linear_id() * count;                                      \
-    EACH(i, count) tile[i] = in[start + i];                                                \
-    syclone_barrier();                                                                     \
-    EACH(i, count) out[start + i] = tile[count - 1 - i];                                   \
+    size_t start = syclone_group_linear_id() * count;                                     \
+    EACH(i, count) tile[i] = in[start + i];                                               \
+    syclone_barrier();                                                                    \
+    EACH(i, count) out[start + i] = tile[count - 1 - i];                                  \
   }
 
 REVERSE(uchar)

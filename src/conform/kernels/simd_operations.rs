@@ -135,13 +135,17 @@ struct Family {
 }
 
 impl Family {
-    fn all<T: Sample>() -> [Self; 3] {
+    /// Compilers take long over much arithmetic on the widest values, so those have none.
+    fn all<T: Sample>(lanes: usize) -> Vec<Self> {
         let special = if T::SCALAR.is_float() { ON_REALS } else { ON_INTEGERS };
-        [
-            Self { name: "arithmetic", values: [ARITHMETIC, special].concat(), stores: &[] },
+        let mut families = vec![
             Self { name: "masks", values: MASKS.to_vec(), stores: &[] },
             Self { name: "memory", values: LOADS.to_vec(), stores: STORES },
-        ]
+        ];
+        if lanes <= 32 {
+            families.push(Self { name: "arithmetic", values: [ARITHMETIC, special].concat(), stores: &[] });
+        }
+        families
     }
 
     fn statements(&self) -> Vec<String> {
@@ -173,11 +177,11 @@ fn of<T: Sample>(lanes: usize) -> Vec<Case> {
         let name = format!("{}_{}_{lanes}", family.name, T::name());
         Case::new("vector_load_store", name, move |queue| check::<T>(queue, lanes, &family))
     };
-    Family::all::<T>().map(case).to_vec()
+    Family::all::<T>(lanes).into_iter().map(case).collect()
 }
 
 fn check<T: Sample>(queue: &Queue, lanes: usize, family: &Family) -> Outcome {
-    let families = Family::all::<T>().map(|family| family.kernel()).concat();
+    let families: String = Family::all::<T>(lanes).iter().map(Family::kernel).collect();
     let source = format!("#define N {lanes}\n{}{families}", include_str!("simd_operations.cl"));
     // With every count from -1 to one more than the lanes.
     let items: Vec<Operands> = (0..lanes.max(8) + 3).map(|item| Operands::new::<T>(item, lanes)).collect();

@@ -13,7 +13,7 @@ __attribute__((reqd_work_group_size(LENGTH, 1, 1))) kernel void sized(global int
 }
 
 // Each constant gets eight bytes.
-#define STORE(T, name)                                                                             \
+#define STORE(T, name)                                                                          \
   _Static_assert(__builtin_types_compatible_p(__typeof__(name), T), #name " has another type"); \
   *(global T *)out++ = name;
 

@@ -2,11 +2,11 @@
 #include <syclone/view.h>
 
 // Each width gets a row of `pitch` elements.
-#define WIDTH(N)                                                                     \
-  {                                                                                  \
-    typedef simd(T, N) V;                                                            \
+#define WIDTH(N)                                                                 \
+  {                                                                              \
+    typedef simd(T, N) V;                                                        \
     simd_store(out + to, simd_add(simd_load(V, in + from), simd_iota(V, 1, 1))); \
-    out += pitch;                                                                    \
+    out += pitch;                                                                \
   }
 
 kernel void widths(global T *out, const global T *in, uint from, uint to, uint pitch) { WIDTHS }
