@@ -1,7 +1,7 @@
 //! Each operation of the SIMD library beside the same on the host, over types and widths.
 
-use super::support::{Kernels, Sample, has_bit, noise, singly, untouched};
-use crate::conform::case::{Case, Outcome, expect_all};
+use super::support::{Kernels, Sample, compiles_simd_slowly, has_bit, noise, singly, untouched};
+use crate::conform::case::{Case, Outcome, Verdict, expect_all};
 use crate::{Buffer, Queue, f16};
 
 /// What one item works on, under the names that the kernel has for it. The numbers are small enough for every type.
@@ -181,6 +181,9 @@ fn of<T: Sample>(lanes: usize) -> Vec<Case> {
 }
 
 fn check<T: Sample>(queue: &Queue, lanes: usize, family: &Family) -> Outcome {
+    if lanes > 4 && compiles_simd_slowly(queue) {
+        return Err(Verdict::Skipped("the driver takes minutes to compile this for more than 4 lanes".into()));
+    }
     let families: String = Family::all::<T>(lanes).iter().map(Family::kernel).collect();
     let source = format!("#define N {lanes}\n{}{families}", include_str!("simd_operations.cl"));
     // With every count from -1 to one more than the lanes.

@@ -78,6 +78,11 @@ pub fn many(queue: &Queue) -> usize {
     if queue.device().info().name.contains("Oclgrind") { 2053 } else { 300_007 }
 }
 
+/// Whether a kernel with many operations on wide SIMD values would take minutes to compile.
+pub fn compiles_simd_slowly(queue: &Queue) -> bool {
+    queue.device().info().name.contains("llvmpipe")
+}
+
 /// A buffer with these elements, row by row.
 pub fn shaped<T: Pod, const D: usize>(shape: [usize; D], elements: Vec<T>) -> Outcome<Buffer<T, D>> {
     Ok(Buffer::from_vec(elements).reshape(shape)?)

@@ -1,6 +1,6 @@
 //! SIMD loads and stores of every type and width, at offsets that no vector is aligned to.
 
-use super::support::{Kernels, Sample, digits, singly, untouched};
+use super::support::{Kernels, Sample, compiles_simd_slowly, digits, singly, untouched};
 use crate::conform::case::{Case, Outcome, expect_all};
 use crate::memory::Scalar;
 use crate::{Buffer, NdRange, Queue, f16};
@@ -10,7 +10,7 @@ const OFFSETS: [usize; 5] = [0, 1, 2, 3, 5];
 const PITCH: usize = 80;
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = [of::<i8>, of::<u8>, of::<i16>, of::<u16>, of::<i32>, of::<u32>].map(|of| of()).to_vec();
+    let mut cases = vec![of::<i8>(), of::<u8>(), of::<i16>(), of::<u16>(), of::<i32>(), of::<u32>()];
     cases.extend([of::<i64>(), of::<u64>(), of::<f16>(), of::<f32>(), of::<f64>()]);
     cases.extend([
         Case::new("vector_load_store", "tail_uchar", tail::<u8>),
@@ -25,19 +25,20 @@ fn of<T: Sample>() -> Case {
 }
 
 /// Every type has the powers of two. The other widths are dealt among the types that every device has.
-fn widths<T: Sample>() -> Vec<usize> {
+fn widths<T: Sample>(queue: &Queue) -> Vec<usize> {
     let common = || Scalar::ALL.iter().filter(|scalar| !matches!(scalar, Scalar::Half | Scalar::Double));
     let (place, count) = (common().position(|&scalar| scalar == T::SCALAR).unwrap_or(3), common().count());
-    (1..=64usize).filter(|width| width.is_power_of_two() || width % count == place).collect()
+    let widest: usize = if compiles_simd_slowly(queue) { 9 } else { 64 };
+    (1..=widest).filter(|width| width.is_power_of_two() || width % count == place).collect()
 }
 
 fn kernels<T: Sample>(queue: &Queue) -> Outcome<Kernels<'_>> {
-    let rows: Vec<String> = widths::<T>().iter().map(|width| format!("WIDTH({width})")).collect();
+    let rows: Vec<String> = widths::<T>(queue).iter().map(|width| format!("WIDTH({width})")).collect();
     Kernels::of::<T>(queue, &format!("#define WIDTHS {}\n{}", rows.join(" "), include_str!("vector_load_store.cl")))
 }
 
 fn widths_and_offsets<T: Sample>(queue: &Queue) -> Outcome {
-    let (kernels, widths, values) = (kernels::<T>(queue)?, widths::<T>(), digits(PITCH, 60));
+    let (kernels, widths, values) = (kernels::<T>(queue)?, widths::<T>(queue), digits(PITCH, 60));
     let input = Buffer::from_vec(T::all(values.clone()));
     for (from, to) in OFFSETS.into_iter().flat_map(|from| OFFSETS.map(|to| (from, to))) {
         let rows = kernels.output("widths", singly(1), (input.read(), from, to, PITCH), widths.len() * PITCH)?;

@@ -113,8 +113,8 @@ fn check<T: Real>(queue: &Queue, index: usize) -> Outcome {
     let named = [('x', format!("{x:e}")), ('y', format!("{y:e}")), ('z', format!("{z:e}")), ('n', n.to_string())];
     let used = named.iter().filter(|(name, _)| function.takes(*name)).map(|(name, value)| format!("{name} = {value}"));
     Err(Verdict::Failed(format!(
-        "{} at {}: expected {exact:e}, got {:e}, which is {ulps:.3e} ULP off where {bound} are allowed; the worst of {} \
-         wrong in {}",
+        "{} at {}: expected {exact:e}, got {:e}, which is {ulps:.3e} ULP off where {bound} are allowed; \
+         the worst of {} wrong in {}",
         function.call,
         used.collect::<Vec<_>>().join(", "),
         out[item],
