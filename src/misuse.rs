@@ -67,7 +67,7 @@ misuses! {
         wrong "drop(guard);",
         right "",
         "assert_eq!(*first, 0);";
-    keeping_a_host_tasks_accessor: E0521,
+    keeping_a_host_tasks_accessor: E0277,
         "let mut kept = Vec::new();",
         wrong "queue.host_task(x.read(), move |x| kept.push(x))?;",
         right "queue.host_task(x.read(), move |x| kept.push(x.to_vec()))?;",

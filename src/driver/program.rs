@@ -51,7 +51,11 @@ impl Program {
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let names: String = query!(clGetProgramInfo(self.0, CL_PROGRAM_KERNEL_NAMES))?;
+        let names: String = match query!(clGetProgramInfo(self.0, CL_PROGRAM_KERNEL_NAMES)) {
+            // Intel's driver says so of a program that has built, and has no kernel.
+            Err(error) if crate::Error::code(&error) == Some(CL_INVALID_PROGRAM_EXECUTABLE) => String::new(),
+            names => names?,
+        };
         Ok(names.split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect())
     }
 
