@@ -5,6 +5,8 @@ use std::sync::Arc;
 use super::record::{Record, edges};
 use crate::Device;
 
+/// Graphviz refuses a very long label, and a replay can have thousands of transfers.
+const MOST_LISTED: usize = 8;
 const HOST_COLOUR: &str = "#e6e6e6";
 const COLOURS: [&str; 6] = ["#a6cee3", "#b2df8a", "#fdbf6f", "#cab2d6", "#fb9a99", "#ffff99"];
 
@@ -26,7 +28,9 @@ pub fn render(records: &[Arc<Record>]) -> String {
         let details = record.details.lock();
         let border = if details.failed { " color=red penwidth=3" } else { "" };
         // As nodes of their own, transfers would crowd out the commands.
-        let transfers = details.transfers.iter().map(|(label, _)| format!("\n({label})"));
+        let (listed, rest) = details.transfers.split_at(details.transfers.len().min(MOST_LISTED));
+        let more = (!rest.is_empty()).then(|| format!("\n(and {} more)", rest.len()));
+        let transfers = listed.iter().map(|(label, _)| format!("\n({label})")).chain(more);
         let label = quote(&transfers.fold(record.name.clone(), |label, line| label + &line));
         lines.push(format!("  c{index} [label={label} fillcolor=\"{colour}\"{border}]"));
     }

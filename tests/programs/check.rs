@@ -112,7 +112,10 @@ fn correct_programs_give_their_results_and_no_alarm() {
 
         let shared = queue.malloc_shared::<i32, 1>(1)?;
         launch(queue, 1, &shift, (shared.read(), shared.write(), 0, 0, 1))?;
-        let Ok(address) = shared.address() else { return Ok(println!("skipped in part: no stable addresses")) };
+        let Ok(address) = shared.address() else {
+            println!("skipped in part: no stable addresses");
+            return Ok(());
+        };
         // SAFETY: the kernel touches the one element that is required.
         queue.submit(|h| unsafe { h.require(shared.read_write()).single_task(&kernel("follow"), address.get()) })?;
         assert_eq!(shared.to_vec()?, [2]);

@@ -94,6 +94,8 @@ fn transfers_replays_and_failures_show() {
             assert!(export.contains("upload x, 256 bytes") && export.contains("download sum, 4 bytes"), "{export}");
         }
         assert_eq!(trace.to_dot().matches("color=red").count(), 1);
+        let many = Vec::from_iter((0..11).map(|i| Buffer::from_vec(vec![i]).read()));
+        assert!(traced(|| queue.prefetch(many)?.wait()).to_dot().contains("4 bytes)\\n(and 3 more)"));
     });
 }
 
