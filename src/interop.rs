@@ -75,7 +75,10 @@ impl Queue {
     /// Both must be live.
     pub unsafe fn from_native(context: &Context, queue: &CommandQueue) -> Result<Self> {
         ensure!(queue.context()? == context.get(), Invalid, "the queue is not of that context");
-        queue.finish()?;
+        // Unlike `clFinish` on rusticl 22.3, a marker also waits for what was flushed before.
+        // SAFETY: the wait list is empty.
+        let marker = unsafe { queue.enqueue_marker_with_wait_list(&[]) }?;
+        queue.flush().and_then(|()| marker.wait())?;
         // SAFETY: the caller's promise.
         Self::on(unsafe { Device::from_native(context, &opencl3::device::Device::new(queue.device()?))? })
     }
