@@ -91,6 +91,8 @@ pub struct Capabilities {
     /// The driver's own wait keeps a core busy.
     pub wait_spins: bool,
     pub takes_spirv: bool,
+    /// PoCL-Remote gives a kernel the parent's first byte in place of a sub-buffer's.
+    pub has_sub_buffers: bool,
     /// The `-cl-std` option, where the default language would hide features.
     pub language: Option<&'static str>,
 }
@@ -141,6 +143,11 @@ impl DeviceId {
         self.get(CL_DEVICE_PLATFORM).map(PlatformId)
     }
 
+    /// Whether it is another machine's, through PoCL-Remote.
+    pub(super) fn is_remote(self) -> Result<bool> {
+        self.get(CL_DEVICE_VERSION).map(|version: String| version.contains("remote"))
+    }
+
     pub fn describe(self) -> Result<(DeviceInfo, Capabilities)> {
         let version: String = self.get(CL_DEVICE_VERSION)?;
         let extensions: Vec<String> =
@@ -159,12 +166,14 @@ impl DeviceId {
             (UsmBacking::CoarseSvm, svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0),
             (UsmBacking::Object, true),
         ];
+        let is_remote = self.is_remote()?;
         // A remote device repeats what its server says of the server's memory.
-        let host_unified_memory = self.get(CL_DEVICE_HOST_UNIFIED_MEMORY)? && !version.contains("remote");
+        let host_unified_memory = self.get(CL_DEVICE_HOST_UNIFIED_MEMORY)? && !is_remote;
         let capabilities = Capabilities {
             takes_host_pointers: host_unified_memory && svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0,
             wait_spins: kind != DeviceKind::Cpu,
             takes_spirv: modern && self.get(CL_DEVICE_IL_VERSION).is_ok_and(|il: String| il.contains("SPIR-V")),
+            has_sub_buffers: !is_remote,
             language: (modern && has("cl_khr_subgroups"))
                 .then(|| if version.starts_with("OpenCL 2.") { "-cl-std=CL2.0" } else { "-cl-std=CL3.0" }),
         };

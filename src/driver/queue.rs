@@ -16,12 +16,15 @@ handle!(Handle, clRetainCommandQueue, clReleaseCommandQueue);
 pub struct Queue {
     handle: Handle,
     pub context: &'static Context,
+    /// PoCL-Remote misplaces the rows of a rectangle that it reads or writes.
+    moves_rectangles: bool,
 }
 
 impl Queue {
     pub fn new(context: &'static Context, device: DeviceId, profiling: bool) -> Result<Self> {
         let properties = if profiling { CL_QUEUE_PROFILING_ENABLE } else { 0 };
-        Ok(Self { handle: Handle(create!(clCreateCommandQueue(context.raw(), device.raw(), properties))?), context })
+        let handle = Handle(create!(clCreateCommandQueue(context.raw(), device.raw(), properties))?);
+        Ok(Self { handle, context, moves_rectangles: !device.is_remote()? })
     }
 
     pub fn raw(&self) -> Raw {
@@ -135,9 +138,11 @@ impl<'a> Enqueue<'a> {
         {
             return self.copy_run((from.address, from.offset), (to.address, to.offset), bytes);
         }
+        let objects = [from, to].iter().filter(|at| at.address.pointer().is_none()).count();
+        let by_rectangles = rows > 1 && (objects == 2 || (objects == 1 && self.queue.moves_rectangles));
         for slice in 0..slices {
             let [from, to] = [from, to].map(|at| Location { offset: at.offset + slice * at.pitch[0], ..at });
-            if rows > 1 && (from.address.pointer().is_none() || to.address.pointer().is_none()) {
+            if by_rectangles {
                 self.copy_rectangle(from, to, [bytes, rows, 1])?;
                 continue;
             }

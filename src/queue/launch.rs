@@ -95,7 +95,8 @@ impl Launch {
 pub fn give_offsets(command: &mut Command, device: Device) -> Result<()> {
     let is_unaligned = |used: &Use| {
         used.window.start != 0
-            && !used.window.start.is_multiple_of(device.info().base_alignment)
+            && !(device.capabilities().has_sub_buffers
+                && used.window.start.is_multiple_of(device.info().base_alignment))
             && used.needs_memory()
             && (used.placement == Placement::Object || !used.storage.is_pointer_on(device))
     };
