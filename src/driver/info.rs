@@ -93,6 +93,10 @@ pub struct Capabilities {
     pub takes_spirv: bool,
     /// PoCL-Remote gives a kernel the parent's first byte in place of a sub-buffer's.
     pub has_sub_buffers: bool,
+    /// PoCL-Remote allocates on the server for such a copy, in a call that never returns if the server has died.
+    pub copies_between_devices: bool,
+    /// The bytes of the largest pattern for a fill. PoCL-Remote garbles one of 128.
+    pub widest_pattern: usize,
     /// The `-cl-std` option, where the default language would hide features.
     pub language: Option<&'static str>,
 }
@@ -174,6 +178,8 @@ impl DeviceId {
             wait_spins: kind != DeviceKind::Cpu,
             takes_spirv: modern && self.get(CL_DEVICE_IL_VERSION).is_ok_and(|il: String| il.contains("SPIR-V")),
             has_sub_buffers: !is_remote,
+            widest_pattern: if is_remote { 64 } else { 128 },
+            copies_between_devices: !is_remote,
             language: (modern && has("cl_khr_subgroups"))
                 .then(|| if version.starts_with("OpenCL 2.") { "-cl-std=CL2.0" } else { "-cl-std=CL3.0" }),
         };

@@ -99,8 +99,10 @@ impl Handler<'_> {
 
     pub(crate) fn describe_fill(&mut self, to: Use, value: &[u8]) -> Result<Ops> {
         let region = to.region;
+        let widest = self.device().capabilities().widest_pattern;
         let repeats = |size: &usize| {
-            value.len().is_multiple_of(*size)
+            *size <= widest
+                && value.len().is_multiple_of(*size)
                 && region.start.is_multiple_of(*size)
                 && value.chunks(*size).all(|chunk| chunk == &value[..*size])
         };

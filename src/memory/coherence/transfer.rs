@@ -168,7 +168,9 @@ impl Residence {
             Memory::Object(_) | Memory::Host(_) => true,
             Memory::Image(..) | Memory::Allocation(_) => false,
         };
+        let are_linked = [from, to].iter().all(|replica| replica.device.capabilities().copies_between_devices);
         from.device.platform() == to.device.platform()
+            && (are_linked || from.device == to.device)
             && plain(from)
             && plain(to)
             && to.kind != Kind::InPlace
@@ -198,11 +200,11 @@ impl Residence {
         fetch: &mut Fetch<'_>,
     ) -> Result<()> {
         let Some(device) = self.replica(place).map(|replica| replica.device) else { return Ok(()) };
-        let to = self.locate(place, region);
+        let (to, widest) = (self.locate(place, region), device.capabilities().widest_pattern);
         let fill = |enqueue: &mut Enqueue<'_>| {
             region.runs().try_for_each(|run| {
                 let offset = to.offset + run.start - region.start;
-                let pattern = &[0; 128][..1 << (offset | run.len() | 128).trailing_zeros()];
+                let pattern = &[0; 128][..1 << (offset | run.len() | widest).trailing_zeros()];
                 // SAFETY: the replica spans the region, and stays until its users have ended.
                 unsafe { enqueue.fill(to.address, offset, run.len(), pattern) }
             })
