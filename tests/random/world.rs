@@ -60,11 +60,18 @@ impl World {
         self.arrays.iter().map(|array| array.lock().unwrap().buffer.len() * size_of::<u32>()).sum()
     }
 
+    /// Oclgrind interprets its kernels, and rusticl and remote devices take long over each call.
+    fn is_slow(&self) -> bool {
+        let device = self.queues[0].device();
+        ["Oclgrind", "rusticl", "remote"]
+            .iter()
+            .any(|word| format!("{device} {}", device.info().version).contains(word))
+    }
+
     /// Runs about `steps` steps in all, and checks every array.
     pub fn play(&self, seed: u64, threads: u64, steps: usize) {
         println!("seed {seed}, {threads} threads");
-        // Oclgrind interprets its kernels.
-        let steps = if self.queues[0].device().name().contains("Oclgrind") { steps / 8 } else { steps };
+        let steps = if self.is_slow() { steps / 8 } else { steps };
         std::thread::scope(|scope| {
             for thread in 0..threads {
                 let mut player = Player::new(self, seed << 8 | thread, threads == 1);
@@ -74,8 +81,9 @@ impl World {
         for array in &self.arrays {
             let array = array.lock().unwrap();
             let whole = array.whole();
-            for row in whole[0].clone() {
-                let tile = [row..row + 1, whole[1].clone()];
+            // One failed element would hide all the others.
+            let rows = whole[0].clone().map(|row| [row..row + 1, whole[1].clone()]);
+            for tile in if array.expected(&whole).is_some() { vec![whole.clone()] } else { rows.collect() } {
                 self.judge(&tile, array.read(&tile).host().map(|guard| guard.to_vec()), array.expected(&tile));
             }
         }
