@@ -198,11 +198,15 @@ fn frozen(queue: &Queue) -> Outcome {
 }
 
 fn outlives_its_handle(queue: &Queue) -> Outcome {
-    let (data, out) = (number(4), number(0));
-    let gate = Gate::new(queue, data.read_write())?;
-    append(queue, &data, 1)?;
-    add_one(queue, data.read(), out.discard_write())?;
-    drop(data);
+    expect_to_outlive(queue, Buffer::new(1)?)
+}
+
+/// Drops the last handle to a zero while the commands on it are held.
+pub fn expect_to_outlive(queue: &Queue, zero: Buffer<u32>) -> Outcome {
+    let (gate, out) = (Gate::new(queue, zero.read_write())?, number(0));
+    append(queue, &zero, 6)?;
+    add_one(queue, zero.read(), out.discard_write())?;
+    drop(zero);
     drop(gate);
-    expect_number(42, &out)
+    expect_number(7, &out)
 }

@@ -1,7 +1,8 @@
 //! Unified shared memory, of each kind, on each backing that the device has.
 
+use super::buffer::expect_to_outlive;
 use super::data::{Element, Model, Place, USM_KINDS, expect_number, expect_true, inverted, parts, pattern};
-use super::work::{Gate, add_one, append, invert, invert_view, kernel, number};
+use super::work::{append, invert, invert_view, kernel};
 use crate::conform::case::{Case, Outcome, Verdict, expect_all, expect_eq};
 use crate::{Address, Aspect, Buffer, Pod, Queue, Usm, UsmBacking, UsmKind, UsmOptions, Zeroable};
 
@@ -84,13 +85,8 @@ fn pitched(queue: &Queue, options: UsmOptions) -> Outcome {
 }
 
 fn free_waits(queue: &Queue, options: UsmOptions) -> Outcome {
-    let (data, out) = (Usm::<u32>::new(queue.device(), 1, options)?, number(0));
-    let gate = Gate::new(queue, data.read_write())?;
-    append(queue, &data, 6)?;
-    add_one(queue, data.read(), out.discard_write())?;
-    drop(data);
-    drop(gate);
-    expect_number(7, &out)
+    let only_handle = Buffer::clone(&*Usm::new(queue.device(), 1, options)?);
+    expect_to_outlive(queue, only_handle)
 }
 
 fn alignment(queue: &Queue, options: UsmOptions) -> Outcome {
