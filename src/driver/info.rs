@@ -90,6 +90,8 @@ pub struct Capabilities {
     pub takes_host_pointers: bool,
     /// The driver's own wait keeps a core busy.
     pub wait_spins: bool,
+    /// A memory object over host memory leaves the bytes alone that no command touches.
+    pub works_in_place: bool,
     pub takes_spirv: bool,
     /// PoCL-Remote gives a kernel the parent's first byte in place of a sub-buffer's.
     pub has_sub_buffers: bool,
@@ -177,6 +179,7 @@ impl DeviceId {
             takes_host_pointers: host_unified_memory && svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0,
             wait_spins: kind != DeviceKind::Cpu,
             takes_spirv: modern && self.get(CL_DEVICE_IL_VERSION).is_ok_and(|il: String| il.contains("SPIR-V")),
+            works_in_place: !is_remote,
             has_sub_buffers: !is_remote,
             widest_pattern: if is_remote { 64 } else { 128 },
             copies_between_devices: !is_remote,

@@ -75,6 +75,7 @@ impl Residence {
         let pointers = device.capabilities().takes_host_pointers && used.placement != Placement::Object;
         let (own, shared) = if pointers { (Kind::Pointer, Kind::Coherent) } else { (Kind::Object, Kind::InPlace) };
         let possible = !used.staged
+            && device.capabilities().works_in_place
             && used.storage.home.is_none()
             && (pointers || bytes as u64 <= info.max_allocation)
             && self.host_address().is_none_or(|address| address % usize::from(used.alignment) == 0);
