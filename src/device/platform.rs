@@ -12,7 +12,7 @@ use crate::driver::{self, DeviceId, INSTALL_HINT, PlatformId, PlatformInfo};
 use crate::error::error;
 use crate::memory::Heap;
 
-/// An OpenCL driver and its devices, which share one context.
+/// An OpenCL driver and its devices, which share one context. Each PoCL-Remote device is a platform of its own.
 ///
 /// ```
 /// for platform in syclone::Platform::all()? {
@@ -89,9 +89,9 @@ impl Platform {
 fn discover() -> Result<Vec<Platform>> {
     let (mut platforms, mut failure) = (Vec::new(), None);
     for id in PlatformId::all()? {
-        let open = |devices: Vec<DeviceId>| (!devices.is_empty()).then(|| Platform::new(id, &devices, OnceCell::new()));
-        match id.devices().and_then(|devices| open(devices).transpose()) {
-            Ok(platform) => platforms.extend(platform),
+        let open = |devices: &Vec<DeviceId>| Platform::new(id, devices, OnceCell::new());
+        match id.device_groups().and_then(|groups| groups.iter().map(open).collect::<Result<Vec<_>>>()) {
+            Ok(opened) => platforms.extend(opened),
             Err(error) => {
                 tracing::warn!(%error, "an OpenCL platform is passed over");
                 failure = Some(error);

@@ -92,11 +92,11 @@ pub struct Capabilities {
     pub wait_spins: bool,
     /// A memory object over host memory leaves the bytes alone that no command touches.
     pub works_in_place: bool,
+    /// PoCL-Remote can lose a command that waits for another queue's event.
+    pub has_several_lanes: bool,
     pub takes_spirv: bool,
     /// PoCL-Remote gives a kernel the parent's first byte in place of a sub-buffer's.
     pub has_sub_buffers: bool,
-    /// PoCL-Remote allocates on the server for such a copy, in a call that never returns if the server has died.
-    pub copies_between_devices: bool,
     /// The bytes of the largest pattern for a fill. PoCL-Remote garbles one of 128.
     pub widest_pattern: usize,
     /// The `-cl-std` option, where the default language would hide features.
@@ -121,9 +121,20 @@ impl PlatformId {
         Ok(ids.into_iter().map(Self).collect())
     }
 
-    pub fn devices(self) -> Result<Vec<DeviceId>> {
+    fn devices(self) -> Result<Vec<DeviceId>> {
         let get = |room, ids, count| call!(clGetDeviceIDs(self.0 as Raw, CL_DEVICE_TYPE_ALL, room, ids, count));
         Ok(list(CL_DEVICE_NOT_FOUND, get)?.into_iter().map(DeviceId).collect())
+    }
+
+    /// Its devices, grouped into contexts. A remote one stays alone: PoCL-Remote moves shared objects whole, which
+    /// loses writes, and in calls that never return once a server has died.
+    pub fn device_groups(self) -> Result<Vec<Vec<DeviceId>>> {
+        let mut groups = vec![Vec::new()];
+        for device in self.devices()? {
+            if device.is_remote()? { groups.push(vec![device]) } else { groups[0].push(device) }
+        }
+        groups.retain(|group| !group.is_empty());
+        Ok(groups)
     }
 
     pub fn name(self) -> Result<String> {
@@ -180,9 +191,9 @@ impl DeviceId {
             wait_spins: kind != DeviceKind::Cpu,
             takes_spirv: modern && self.get(CL_DEVICE_IL_VERSION).is_ok_and(|il: String| il.contains("SPIR-V")),
             works_in_place: !is_remote,
+            has_several_lanes: !is_remote,
             has_sub_buffers: !is_remote,
             widest_pattern: if is_remote { 64 } else { 128 },
-            copies_between_devices: !is_remote,
             language: (modern && has("cl_khr_subgroups"))
                 .then(|| if version.starts_with("OpenCL 2.") { "-cl-std=CL2.0" } else { "-cl-std=CL3.0" }),
         };

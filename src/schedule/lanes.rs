@@ -46,6 +46,9 @@ impl Lanes {
 
     #[inline]
     pub fn choose(&'static self, after: &Points, pace: &Pace) -> &'static Lane {
+        if !self.lanes[0].device.capabilities().has_several_lanes {
+            return &self.lanes[PER_KIND];
+        }
         let can_follow = |point: &Point| {
             let lane = point.lane;
             lane.device == self.lanes[0].device

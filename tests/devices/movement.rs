@@ -49,18 +49,14 @@ impl Pair {
         })
     }
 
-    /// What it takes for each device to get so many bytes from the other: within a local context, not the host.
+    /// What it takes for each device to get so many bytes from the other: within a context, not the host.
     fn exchange(&self, bytes: [u64; 2]) -> [Moved; 2] {
-        let is_direct = self.0[0].device().platform() == self.0[1].device().platform() && !is_remote();
-        [0, 1].map(|i| match is_direct {
+        let shares_context = self.0[0].device().platform() == self.0[1].device().platform();
+        [0, 1].map(|i| match shares_context {
             true => Moved { direct: bytes[i], ..Moved::default() },
             false => Moved { up: bytes[i], down: bytes[1 - i], direct: 0 },
         })
     }
-}
-
-fn is_remote() -> bool {
-    std::env::var_os(crate::dead_server::SERVERS).is_some()
 }
 
 /// A kernel that adds `from` to `to` on a queue.
@@ -138,7 +134,7 @@ fn read_only_data_stays_valid_everywhere_until_it_is_written() {
 
 #[test]
 fn a_remote_device_gets_copies_with_no_budget() {
-    if !is_remote() {
+    if std::env::var_os(crate::dead_server::SERVERS).is_none() {
         return skip("it needs PoCL-Remote");
     }
     Child::new().run(|| {

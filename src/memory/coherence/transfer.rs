@@ -168,9 +168,7 @@ impl Residence {
             Memory::Object(_) | Memory::Host(_) => true,
             Memory::Image(..) | Memory::Allocation(_) => false,
         };
-        let are_linked = [from, to].iter().all(|replica| replica.device.capabilities().copies_between_devices);
         from.device.platform() == to.device.platform()
-            && (are_linked || from.device == to.device)
             && plain(from)
             && plain(to)
             && to.kind != Kind::InPlace
