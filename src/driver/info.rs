@@ -92,7 +92,7 @@ pub struct Capabilities {
     pub wait_spins: bool,
     /// A memory object over host memory leaves the bytes alone that no command touches.
     pub works_in_place: bool,
-    /// PoCL-Remote can lose a command that waits for another queue's event.
+    /// PoCL-Remote stops answering when several threads fill queues that wait for each other.
     pub has_several_lanes: bool,
     pub takes_spirv: bool,
     /// PoCL-Remote gives a kernel the parent's first byte in place of a sub-buffer's.
