@@ -84,12 +84,14 @@ fn error<T: Real>(exact: f64, actual: f64) -> f64 {
     if is_flushed || actual == T::nearest(exact).into() || (exact.is_nan() && actual.is_nan()) {
         return 0.0;
     }
+    if exact.is_nan() || actual.is_nan() {
+        return f64::INFINITY;
+    }
     // An overflow counts as the number after the greatest.
     let beyond = if actual.is_infinite() { 1.0 } else { 0.0 };
     let exponent = libm::ilogb(exact.abs().next_down().clamp(T::LEAST_NORMAL, T::GREATEST));
     let distance = (actual.clamp(-T::GREATEST, T::GREATEST) - exact).abs();
-    let ulps = libm::scalbn(distance, T::DIGITS - 1 - exponent) + beyond;
-    if ulps.is_nan() { f64::INFINITY } else { ulps }
+    libm::scalbn(distance, T::DIGITS - 1 - exponent) + beyond
 }
 
 fn check<T: Real>(queue: &Queue, index: usize) -> Outcome {
