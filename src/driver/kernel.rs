@@ -156,7 +156,7 @@ impl Kernel {
     }
 
     /// Runs `set` unless the argument already has the value that `key` stands for.
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, index: usize, key: Option<u128>, set: impl FnOnce(Raw, u32) -> Result<()>) -> Result<()> {
         if self.arguments.len() <= index {
             self.arguments.resize(index + 1, None);
@@ -171,7 +171,9 @@ impl Kernel {
 
     #[inline]
     pub fn set_value(&mut self, index: usize, value: &[u8]) -> Result<()> {
-        let key = (value.len() <= 16).then(|| value.iter().fold(0, |key, &byte| key << 8 | u128::from(byte)));
+        let mut bytes = [0; 16];
+        let key =
+            bytes.get_mut(..value.len()).map(|key| key.copy_from_slice(value)).map(|()| u128::from_ne_bytes(bytes));
         self.set(index, key, |kernel, index| call!(clSetKernelArg(kernel, index, value.len(), value.as_ptr().cast())))
     }
 

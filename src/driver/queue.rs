@@ -5,6 +5,7 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use opencl_sys::*;
+use smallvec::SmallVec;
 
 use super::context::pointer_or_null;
 use super::{Address, Context, DeviceId, Event, Grid, Kernel, Location, Raw, check};
@@ -76,7 +77,8 @@ impl<'a> Enqueue<'a> {
 
     #[inline]
     fn push(&mut self, call: impl FnOnce(Raw, u32, *const Raw, *mut Raw) -> Result<()>) -> Result<()> {
-        let waits: Vec<Raw> = self.wait_list.iter().map(|event| event.raw()).collect();
+        let mut waits: SmallVec<[Raw; 4]> = SmallVec::new();
+        self.wait_list.iter().for_each(|event| waits.push(event.raw()));
         let mut event = null_mut();
         let out = if self.wants_events { &raw mut event } else { null_mut() };
         call(self.queue.raw(), waits.len() as u32, pointer_or_null(&waits), out)?;
@@ -90,6 +92,7 @@ impl<'a> Enqueue<'a> {
     }
 
     /// Makes the wait list, the events and `blocks` take effect, if no call has.
+    #[inline]
     pub fn settle(&mut self) -> Result<()> {
         if self.blocks && self.queue.context.faults.forgets_flushed_work {
             self.queue.finish()?;

@@ -1,6 +1,6 @@
 //! A device's memory: its budget, its pool of free blocks, and eviction.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
@@ -39,7 +39,7 @@ pub struct Heap {
     reservation: ReentrantMutex<()>,
     pool: Mutex<Pool>,
     /// The storages that may have a copy here to evict.
-    residents: Mutex<HashMap<u64, Weak<Storage>>>,
+    residents: Mutex<BTreeMap<u64, Weak<Storage>>>,
     pub staging: Mutex<Option<Staging>>,
     pub uploaded: AtomicU64,
     pub downloaded: AtomicU64,
@@ -107,6 +107,7 @@ impl Block {
     }
 
     /// Call it between commands: the driver keeps a sub-buffer for those that it already has.
+    #[inline]
     pub fn limit_sub_buffers(&mut self) {
         if self.sub_buffers.get_mut().len() > MOST_SUB_BUFFERS {
             self.sub_buffers.get_mut().clear();

@@ -125,7 +125,8 @@ impl Region {
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        if self.is_empty() { 0 } else { self.extent.iter().product() }
+        // Only the lengths of an empty region can overflow.
+        self.extent[0].wrapping_mul(self.extent[1]).wrapping_mul(self.extent[2])
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! The data behind a buffer and all its sub-buffers: who uses it, and where it is.
 //!
-//! One lock guards both. A command takes its storages' locks in the order of their ids.
+//! One lock guards both. A command waits for its storages' locks in the order of their ids.
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -143,23 +143,40 @@ impl State {
     }
 }
 
-/// The locks of a command's storages. Index it with a use.
-pub struct Locked<'a>(SmallVec<[(u64, MutexGuard<'a, State>); 4]>);
+/// The locks of some uses' storages. Index it with one of those uses.
+pub struct Locked<'a> {
+    uses: &'a [Use],
+    _guards: SmallVec<[MutexGuard<'a, State>; 4]>,
+}
 
 impl<'a> Locked<'a> {
     #[inline]
     pub fn new(uses: &'a [Use]) -> Self {
-        let mut storages: SmallVec<[&Storage; 4]> = uses.iter().map(|used| &*used.storage).collect();
-        if storages.len() > 1 {
-            storages.sort_unstable_by_key(|storage| storage.id);
-            storages.dedup_by_key(|storage| storage.id);
+        let (mut guards, mut previous) = (SmallVec::new(), None);
+        // A lock that is free can be taken in any order.
+        for used in uses.iter().filter(|used| previous.replace(used.storage.id) != Some(used.storage.id)) {
+            let Some(guard) = used.storage.state.try_lock() else {
+                drop(guards);
+                return Self::in_order(uses);
+            };
+            guards.push(guard);
         }
-        Self(storages.iter().map(|storage| (storage.id, storage.state.lock())).collect())
+        Self { uses, _guards: guards }
     }
 
+    #[inline(never)]
+    fn in_order(uses: &'a [Use]) -> Self {
+        let mut storages: SmallVec<[&Storage; 8]> = uses.iter().map(|used| &*used.storage).collect();
+        storages.sort_unstable_by_key(|storage| storage.id);
+        storages.dedup_by_key(|storage| storage.id);
+        Self { uses, _guards: storages.iter().map(|storage| storage.state.lock()).collect() }
+    }
+
+    /// Searching the guards instead would be a fifth of a submit's cost.
     #[inline]
-    fn position(&self, used: &Use) -> usize {
-        self.0.partition_point(|(id, _)| *id < used.storage.id)
+    fn state(&self, used: &Use) -> *mut State {
+        assert!(self.uses.as_ptr_range().contains(&std::ptr::from_ref(used)));
+        used.storage.state.data_ptr()
     }
 }
 
@@ -168,15 +185,16 @@ impl Index<&Use> for Locked<'_> {
 
     #[inline]
     fn index(&self, used: &Use) -> &State {
-        &self.0[self.position(used)].1
+        // SAFETY: `self` holds the state's lock, and lends the state only for as long as it is borrowed itself.
+        unsafe { &*self.state(used) }
     }
 }
 
 impl IndexMut<&Use> for Locked<'_> {
     #[inline]
     fn index_mut(&mut self, used: &Use) -> &mut State {
-        let position = self.position(used);
-        &mut self.0[position].1
+        // SAFETY: as above, and the borrow is exclusive.
+        unsafe { &mut *self.state(used) }
     }
 }
 

@@ -62,7 +62,7 @@ pub struct Use {
     pub window: Range<usize>,
     pub mode: Mode,
     pub placement: Placement,
-    /// What the memory's address must be a multiple of.
+    /// What the memory's address must be a multiple of: a power of two.
     pub alignment: u8,
     /// The window must begin a memory object, because the kernel can't be given an offset.
     pub staged: bool,

@@ -87,8 +87,8 @@ pub fn issue(
         return Err(Stop::Blocked);
     }
 
-    let bindings: SmallVec<[Binding<'_>; 4]> =
-        uses.iter().zip(&places).map(|(used, &place)| locked[used].residence.bind(used, place)).collect();
+    let mut bindings: SmallVec<[Binding<'_>; 4]> = SmallVec::new();
+    uses.iter().zip(&places).for_each(|(used, &place)| bindings.push(locked[used].residence.bind(used, place)));
     let name =
         command.ops().iter().find_map(|op| if let Op::Launch(launch) = op { Some(&launch.kernel.name) } else { None });
     let mut begun = false;
@@ -186,6 +186,9 @@ pub fn set_arguments(
             Arg::Local(bytes) => kernel.set_local(position, *bytes),
             Arg::Sampler(sampler) => kernel.set_sampler(position, sampler),
         }?;
+    }
+    if !command.uses.iter().any(|used| used.indirect) {
+        return Ok(());
     }
     let indirect = command.uses.iter().zip(bindings).filter(|(used, _)| used.indirect);
     kernel.declare_indirect(&indirect.map(|(_, binding)| binding.location.address).collect::<Vec<_>>())

@@ -21,6 +21,13 @@ pub struct Edges {
 impl Edges {
     #[inline]
     fn add(&mut self, event: &Event) {
+        match &event.stamp {
+            Stamp::Point(point) => self.points.add(*point),
+            _ => self.add_held(event),
+        }
+    }
+
+    fn add_held(&mut self, event: &Event) {
         match event.unresolved() {
             Some(node) if self.nodes.iter().rev().take(4).any(|known| Arc::ptr_eq(known, node)) => {}
             Some(node) => self.nodes.push(node.clone()),

@@ -22,28 +22,24 @@ impl<C: Clone + PartialEq> Tracker<C> {
     /// Shows what an access must follow, some of it more than once. Readers already follow their writer.
     #[inline]
     pub fn conflicts(&mut self, region: &Region, writes: bool, mut show: impl FnMut(&C)) {
-        for run in region.runs() {
-            self.0.visit(run, |_, users| match &*users.readers {
-                readers @ [_, ..] if writes => readers.iter().for_each(&mut show),
-                _ => users.writer.iter().for_each(&mut show),
-            });
-        }
+        self.0.visit(region, |_, users| match &*users.readers {
+            readers @ [_, ..] if writes => readers.iter().for_each(&mut show),
+            _ => users.writer.iter().for_each(&mut show),
+        });
     }
 
     /// Notes an access. Commands that `is_past` may be forgotten, which keeps the cost constant.
     #[inline]
     pub fn record(&mut self, region: &Region, writes: bool, command: &C, is_past: impl Fn(&C) -> bool) {
-        for run in region.runs() {
-            if writes {
-                self.0.join(run, |users| {
-                    users.writer = Some(command.clone());
-                    if !users.readers.is_empty() {
-                        users.readers = SmallVec::new();
-                    }
-                });
-            } else {
-                self.0.update(run, |users| users.add_reader(command, &is_past));
-            }
+        if writes {
+            self.0.join(region, |users| {
+                users.writer = Some(command.clone());
+                if !users.readers.is_empty() {
+                    users.readers = SmallVec::new();
+                }
+            });
+        } else {
+            self.0.update(region, |users| users.add_reader(command, &is_past));
         }
         self.0.tidy(|users| {
             users.writer = users.writer.take().filter(|writer| !is_past(writer));

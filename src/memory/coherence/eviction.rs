@@ -17,11 +17,11 @@ impl Residence {
         for (place, span) in &places {
             self.users_mut(*place).wait()?;
             let mut held = Vec::new();
-            self.segments.visit(span.clone(), |range, segment| {
+            self.segments.visit(&Region::run(span.clone()), |range, segment| {
                 held.extend((segment.holders() & place.bit() != 0 && segment.failure().is_none()).then_some(range));
             });
             Region::gather(held).iter().try_for_each(|region| self.download_now(storage, region))?;
-            self.segments.update(span.clone(), |segment| {
+            self.segments.update(&Region::run(span.clone()), |segment| {
                 segment.valid &= !place.bit();
                 segment.arrivals.retain(|(at, _)| at != place);
             });

@@ -126,17 +126,15 @@ impl Residence {
     pub fn check(&mut self, used: &Use, after: &mut Points) -> Result<()> {
         self.follow_inherited(after);
         let mut failure = None;
-        for run in used.region.runs() {
-            self.segments.visit(run, |_, segment| {
-                if used.mode.writes() {
-                    // A refused command may have left a transfer behind, which the tracker never saw.
-                    after.extend(segment.arrivals.iter().map(|(_, arrival)| *arrival));
-                }
-                if used.mode.needs_contents() && failure.is_none() {
-                    failure = segment.failure();
-                }
-            });
-        }
+        self.segments.visit(&used.region, |_, segment| {
+            if used.mode.writes() {
+                // A refused command may have left a transfer behind, which the tracker never saw.
+                after.extend(segment.arrivals.iter().map(|(_, arrival)| *arrival));
+            }
+            if used.mode.needs_contents() && failure.is_none() {
+                failure = segment.failure();
+            }
+        });
         failure.map_or(Ok(()), Err)
     }
 
@@ -153,15 +151,13 @@ impl Residence {
         }
         if used.mode.writes() {
             let valid = self.validity_of(place).bit();
-            for run in used.region.runs() {
-                if used.placement == Placement::Nowhere {
-                    self.segments.update(run, |segment| (segment.writer, segment.failure) = (point, None));
-                } else {
-                    self.segments.join(run, |segment| {
-                        (segment.valid, segment.writer, segment.failure) = (valid, point, None);
-                        segment.arrivals.clear();
-                    });
-                }
+            if used.placement == Placement::Nowhere {
+                self.segments.update(&used.region, |segment| (segment.writer, segment.failure) = (point, None));
+            } else {
+                self.segments.join(&used.region, |segment| {
+                    (segment.valid, segment.writer, segment.failure) = (valid, point, None);
+                    segment.arrivals.clear();
+                });
             }
         }
         self.segments.tidy(Segment::forget_finished);
@@ -169,7 +165,7 @@ impl Residence {
 
     /// Marks a region as failed until it is overwritten.
     pub fn fail(&mut self, region: &Region, error: &Error) {
-        region.runs().for_each(|run| self.segments.update(run, |segment| segment.failure = Some(error.clone())));
+        self.segments.update(region, |segment| segment.failure = Some(error.clone()));
     }
 
     /// All that the driver may still be doing with any of its memory.

@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::replica::{Kind, Replica};
 use super::{Place, Residence};
 use crate::Device;
@@ -41,32 +43,44 @@ impl Residence {
             return Ok(Place::of_replica(0));
         }
         Heap::touch(storage);
-        let (kind, whole) = (self.kind_for(used, device), 0..storage.bytes);
-        let find = |fits: &dyn Fn(&Range<usize>) -> bool| {
-            let suits = |replica: &Replica| replica.device == device && replica.kind == kind && fits(&replica.span);
-            self.replicas().find(|(_, replica)| suits(replica)).map(|(place, _)| place)
+        let kind = self.kind_for(used, device);
+        let is_whole = |replica: &Replica| replica.span.len() == storage.bytes && !used.staged;
+        let place = match self.find(device, kind, is_whole) {
+            Some(place) => place,
+            None => self.place_anew(used, uses, device, kind, room)?,
         };
+        self.replica_mut(place).into_iter().for_each(|replica| replica.block.limit_sub_buffers());
+        Ok(place)
+    }
+
+    #[inline]
+    fn find(&self, device: Device, kind: Kind, fits: impl Fn(&Replica) -> bool) -> Option<Place> {
+        let suits = |replica: &Replica| replica.device == device && replica.kind == kind && fits(replica);
+        self.replicas().find(|(_, replica)| suits(replica)).map(|(place, _)| place)
+    }
+
+    /// For a use that has no replica of its whole storage to go to.
+    #[inline(never)]
+    fn place_anew(&mut self, used: &Use, uses: &[Use], device: Device, kind: Kind, room: Room) -> Result<Place, Stop> {
+        let storage = &used.storage;
+        let find = |fits: &dyn Fn(&Range<usize>) -> bool| self.find(device, kind, |replica| fits(&replica.span));
         let covers = |span: &Range<usize>, window: &Range<usize>| span.start <= window.start && window.end <= span.end;
         let span = if used.staged {
             find(&|span| span.start == used.window.start && covers(span, &used.window)).ok_or(used.window.clone())
-        } else if let Some(place) = find(&|span| *span == whole) {
-            Ok(place)
         } else if kind.is_host_memory() || kind == Kind::Image || (room == Room::Ample && fit_whole(uses, device)) {
-            Err(whole)
+            Err(0..storage.bytes)
         } else {
             let (needed, alignment) = (shared_window(used, uses), device.info().base_alignment);
             let aligned = needed.start / alignment * alignment..needed.end;
             find(&|span| span.start % alignment == 0 && covers(span, &needed)).ok_or(aligned)
         };
-        let place = span.or_else(|span| {
+        span.or_else(|span| {
             let bytes = span.len();
             self.create(storage, device, kind, span).map_err(|error| {
                 let cause = error.during(format_args!("no room on {device} for {bytes} bytes of {storage}"));
                 Stop::NoRoom { bytes, cause }
             })
-        })?;
-        self.replica_mut(place).into_iter().for_each(|replica| replica.block.limit_sub_buffers());
-        Ok(place)
+        })
     }
 
     #[inline]
@@ -78,13 +92,13 @@ impl Residence {
             && device.capabilities().works_in_place
             && used.storage.home.is_none()
             && (pointers || bytes as u64 <= info.max_allocation)
-            && self.host_address().is_none_or(|address| address % usize::from(used.alignment) == 0);
+            && self.host_address().is_none_or(|address| address & (usize::from(used.alignment) - 1) == 0);
         let pays = || {
             info.host_unified_memory
                 && (pointers || bytes >= SMALLEST_IN_PLACE)
                 && !device.heap().has_budget()
                 // Once one kernel has needed a copy, going back and forth would copy each time.
-                && !self.replicas().any(|(_, replica)| replica.device == device && replica.kind == own && replica.span.len() == bytes)
+                && self.find(device, own, |replica| replica.span.len() == bytes).is_none()
         };
         match used.placement {
             Placement::Image => Kind::Image,
@@ -97,7 +111,7 @@ impl Residence {
 
 /// Whether the device can hold all the command's storages whole.
 fn fit_whole(uses: &[Use], device: Device) -> bool {
-    let mut storages: Vec<(u64, usize)> =
+    let mut storages: SmallVec<[(u64, usize); 8]> =
         uses.iter().filter(|used| used.needs_memory()).map(|used| (used.storage.id, used.storage.bytes)).collect();
     storages.sort_unstable();
     storages.dedup();

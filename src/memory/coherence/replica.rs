@@ -77,7 +77,7 @@ impl Residence {
         self.host = home.pointer.filter(|_| !home.opaque).map(|pointer| Arc::new(HostMemory::borrowed(pointer)));
         let place = self.insert(Replica { device: home.device, kind, span: span.clone(), block, users });
         if has_contents {
-            self.segments.join(span, |segment| segment.valid = place.bit());
+            self.segments.join(&Region::run(span), |segment| segment.valid = place.bit());
         }
     }
 
@@ -101,6 +101,7 @@ impl Residence {
     }
 
     /// Makes a replica, which holds nothing valid unless it is host memory.
+    #[inline(never)]
     pub(super) fn create(
         &mut self,
         storage: &Arc<Storage>,
@@ -145,7 +146,7 @@ impl Residence {
         let place = self.insert(Replica { device, kind, span: span.clone(), block, users: Points::default() });
         if kind == Kind::InPlace {
             // The object starts with the host's bytes, so a shared slice is never written to, even with its own.
-            self.segments.update(span, |segment| {
+            self.segments.update(&Region::run(span), |segment| {
                 segment.forget_finished();
                 if segment.valid & Place::HOST.bit() != 0 && segment.arrivals.is_empty() && segment.writer.is_none() {
                     segment.valid |= place.bit();

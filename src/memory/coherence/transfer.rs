@@ -61,15 +61,14 @@ impl Residence {
     #[inline]
     pub fn fetch(&mut self, storage: &Storage, region: &Region, place: Place, fetch: &mut Fetch<'_>) -> Result<()> {
         let (target, mut stale) = (self.validity_of(place), false);
-        for run in region.runs() {
-            self.segments.visit(run, |_, segment| match segment.is_stale_at(target) {
-                true => stale = true,
-                false => segment.await_value(target, fetch.after),
-            });
-        }
+        self.segments.visit(region, |_, segment| match segment.is_stale_at(target) {
+            true => stale = true,
+            false => segment.await_value(target, fetch.after),
+        });
         if stale { self.fill_gaps(storage, region, place, fetch) } else { Ok(()) }
     }
 
+    #[inline(never)]
     fn fill_gaps(&mut self, storage: &Storage, region: &Region, place: Place, fetch: &mut Fetch<'_>) -> Result<()> {
         let target = self.validity_of(place);
         for Gap { source, ranges, mut ready } in self.gaps(region, target) {
@@ -113,20 +112,16 @@ impl Residence {
     /// Zeroes the bytes of `region` that the host lacks or that have failed, for a host that will overwrite them.
     fn discard_on_host(&mut self, region: &Region) {
         let mut stale = Vec::new();
-        for run in region.runs() {
-            self.segments.visit(run, |range, segment| {
-                stale.extend(
-                    (segment.holders() & Place::HOST.bit() == 0 || segment.failure().is_some()).then_some(range),
-                );
-            });
-        }
+        self.segments.visit(region, |range, segment| {
+            stale.extend((segment.holders() & Place::HOST.bit() == 0 || segment.failure().is_some()).then_some(range));
+        });
         stale.into_iter().for_each(|range| self.clear_host(range));
     }
 
     fn gaps(&mut self, region: &Region, target: Place) -> Vec<Gap> {
         let nearest = self.places_by_distance(target);
         let mut gaps: Vec<Gap> = Vec::new();
-        let mut note = |range: Range<usize>, segment: &Segment| {
+        let note = |range: Range<usize>, segment: &Segment| {
             if !segment.is_stale_at(target) {
                 return;
             }
@@ -145,7 +140,7 @@ impl Residence {
                 _ => gaps[index].ranges.push(range),
             }
         };
-        region.runs().for_each(|run| self.segments.visit(run, &mut note));
+        self.segments.visit(region, note);
         gaps
     }
 
@@ -336,12 +331,10 @@ impl Residence {
     fn arrive(&mut self, region: &Region, place: Place, arrival: Option<Point>, fetch: &mut Fetch<'_>) {
         // It may have failed already, which only another look at the segments would show.
         fetch.blocked |= arrival.is_some_and(|point| point.failure().is_some());
-        for run in region.runs() {
-            self.segments.update(run, |segment| {
-                segment.valid |= place.bit();
-                segment.arrivals.retain(|(at, _)| *at != place);
-                segment.arrivals.extend(arrival.map(|point| (place, point)));
-            });
-        }
+        self.segments.update(region, |segment| {
+            segment.valid |= place.bit();
+            segment.arrivals.retain(|(at, _)| *at != place);
+            segment.arrivals.extend(arrival.map(|point| (place, point)));
+        });
     }
 }

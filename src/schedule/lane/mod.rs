@@ -190,7 +190,7 @@ impl Lane {
         }
 
         let point = Point { lane: self, position: tail + calls.max(1) as u64 };
-        state.crossings.extend(crossed.into_iter().map(|other| (point.position, other)));
+        crossed.iter().for_each(|&other| state.crossings.push_back((point.position, other)));
         if let Some([first, last]) = events.as_ref().filter(|_| result.is_ok()) {
             let sample = pace.sample.filter(|_| self.timed).map(|sample| (sample, first.clone()));
             state.marks.push_back(Mark { position: point.position, event: last.clone(), long: pace.long, sample });
