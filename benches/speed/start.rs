@@ -1,6 +1,8 @@
 //! How long a new process takes to build a program, run one kernel and read its result.
 
+use std::ffi::OsString;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use syclone::Result;
 use syclone::prelude::*;
@@ -10,7 +12,12 @@ use crate::{Bench, KERNELS, timing};
 /// Makes a process a child, and its program differ from all others by this number.
 const VARIANT: &str = "SYCLONE_BENCH_VARIANT";
 
+/// Some loaders cut the process's own `OCL_ICD_FILENAMES` short, and a child would then see other devices.
+static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| std::env::vars_os().collect());
+
+/// Call it before OpenCL is loaded.
 pub fn is_child() -> bool {
+    LazyLock::force(&ENVIRONMENT);
     std::env::var_os(VARIANT).is_some()
 }
 
@@ -28,8 +35,9 @@ pub fn child() -> Result<()> {
 }
 
 fn in_new_process(variant: u64) -> Result<f64> {
-    let output = std::env::current_exe().and_then(|path| Command::new(path).env(VARIANT, variant.to_string()).output());
-    let output = output.expect("the benchmark can start itself");
+    let mut child = Command::new(std::env::current_exe().expect("the benchmark can find itself"));
+    child.envs(ENVIRONMENT.iter().cloned()).env(VARIANT, variant.to_string());
+    let output = child.output().expect("the benchmark can start itself");
     let time = String::from_utf8_lossy(&output.stdout).trim().parse();
     Ok(time.unwrap_or_else(|_| panic!("the child failed: {}", String::from_utf8_lossy(&output.stderr))))
 }

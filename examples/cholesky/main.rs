@@ -25,9 +25,9 @@ fn factorise(queue: &Queue, a: &[Vec<Buffer<f32, 2>>]) -> syclone::Result<()> {
             queue.submit(|h| unsafe { h.name(format!("solve {i},{k}")).parallel_for(TILE, &solve, tiles) })?;
             for j in k + 1..=i {
                 let tiles = (a[i][k].read(), a[j][k].read(), a[i][j].read_write());
+                let name = format!("update {i},{j}");
                 // SAFETY: each item writes its own element.
-                queue
-                    .submit(|h| unsafe { h.name(format!("update {i},{j}")).parallel_for([TILE; 2], &update, tiles) })?;
+                queue.submit(|h| unsafe { h.name(name).parallel_for([TILE; 2], &update, tiles) })?;
             }
         }
     }

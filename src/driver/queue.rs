@@ -62,6 +62,8 @@ pub struct Enqueue<'a> {
     pub queue: &'a Queue,
     wait_list: &'a [Arc<Event>],
     wants_events: bool,
+    /// The next calls are in the middle of the command, so they need no events.
+    pub is_midway: bool,
     /// A read of one run from a memory object returns only when it has ended.
     pub blocks: bool,
     /// How many calls the driver has accepted.
@@ -72,7 +74,7 @@ pub struct Enqueue<'a> {
 
 impl<'a> Enqueue<'a> {
     pub fn new(queue: &'a Queue, wait_list: &'a [Arc<Event>], wants_events: bool) -> Self {
-        Self { queue, wait_list, wants_events, blocks: false, calls: 0, events: None }
+        Self { queue, wait_list, wants_events, is_midway: false, blocks: false, calls: 0, events: None }
     }
 
     #[inline]
@@ -80,11 +82,12 @@ impl<'a> Enqueue<'a> {
         let mut waits: SmallVec<[Raw; 4]> = SmallVec::new();
         self.wait_list.iter().for_each(|event| waits.push(event.raw()));
         let mut event = null_mut();
-        let out = if self.wants_events { &raw mut event } else { null_mut() };
+        let wants_event = self.wants_events && !self.is_midway;
+        let out = if wants_event { &raw mut event } else { null_mut() };
         call(self.queue.raw(), waits.len() as u32, pointer_or_null(&waits), out)?;
         self.wait_list = &[];
         self.calls += 1;
-        if self.wants_events {
+        if wants_event {
             let last = Arc::new(Event::own(event));
             self.events = Some([self.events.take().map_or_else(|| last.clone(), |[first, _]| first), last]);
         }
@@ -145,9 +148,10 @@ impl<'a> Enqueue<'a> {
         let by_rectangles = rows > 1 && (objects == 2 || (objects == 1 && self.queue.moves_rectangles));
         for slice in 0..slices {
             let [from, to] = [from, to].map(|at| Location { offset: at.offset + slice * at.pitch[0], ..at });
-            if by_rectangles {
-                self.copy_rectangle(from, to, [bytes, rows, 1])?;
-                continue;
+            match by_rectangles.then(|| self.copy_rectangle(from, to, [bytes, rows, 1])) {
+                Some(Ok(())) => continue,
+                Some(Err(error)) if error.code() != Some(CL_INVALID_VALUE) => return Err(error),
+                _ => {}
             }
             for row in 0..rows {
                 let [from, to] = [from, to].map(|at| (at.address, at.offset + row * at.pitch[1]));

@@ -9,7 +9,7 @@ use crate::program::{Style, Wrapper};
 use crate::schedule::{Arg, Command, Launch, Op};
 
 /// Beyond these, a merge saves next to nothing more, and takes longer to build.
-const MOST_BATCHED: usize = 64;
+const MOST_BATCHED: usize = 128;
 const MOST_FUSED: usize = 16;
 /// A plain range up to this size is as fast in one work-group.
 const MOST_BATCHED_ITEMS: usize = 256;

@@ -197,14 +197,14 @@ impl Region {
         self.shared_bytes(other) == other.bytes()
     }
 
-    /// Ascending ranges as few regions: equal ranges at equal distances become rows.
-    pub fn gather(ranges: impl IntoIterator<Item = Range<usize>>) -> Vec<Self> {
+    /// Disjoint parts as few regions: equal runs at equal distances become rows.
+    pub fn gather(parts: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut ranges: Vec<Range<usize>> = parts.into_iter().flat_map(|part| part.runs()).collect();
+        ranges.sort_by_key(|range| range.start);
+        ranges.dedup_by(|next, kept| (kept.end == next.start).then(|| kept.end = next.end).is_some());
         let mut regions: Vec<Self> = Vec::new();
         for range in ranges {
             match regions.last_mut() {
-                Some(last) if last.extent[1] == 1 && last.hull().end == range.start => {
-                    *last = Self::run(last.start..range.end);
-                }
                 Some(last)
                     if last.extent[2] == range.len()
                         && (last.extent[1] == 1 || last.start + last.extent[1] * last.pitch[1] == range.start) =>
@@ -253,7 +253,7 @@ mod tests {
             assert_eq!(a.overlaps(&b), !a_bytes.is_disjoint(&b_bytes));
             assert_eq!(a.contains(&b), a_bytes.is_superset(&b_bytes));
             let both = &a_bytes | &b_bytes;
-            let gathered = Region::gather(both.iter().map(|&byte| byte..byte + 1));
+            let gathered = Region::gather(both.iter().map(|&byte| Region::run(byte..byte + 1)));
             assert_eq!(gathered.iter().flat_map(bytes_of).collect::<BTreeSet<_>>(), both);
         }
     }

@@ -12,7 +12,10 @@ use crate::error::ensure;
 use crate::memory::{Binding, HostPart, Placement, Uses};
 use crate::program::DeviceKernel;
 use crate::queue::VariableCell;
-use crate::{Device, Result};
+use crate::{Device, DeviceKind, Result};
+
+/// About how much faster a GPU goes through its own memory than a CPU does.
+const GPU_SPEED: usize = 16;
 
 /// The bytes of an argument that is passed by value.
 pub type Value = SmallVec<[u8; 16]>;
@@ -177,14 +180,18 @@ impl Command {
     }
 
     #[inline]
-    pub fn pace(&self) -> Pace {
+    pub fn pace(&self, device: Device) -> Pace {
+        let speed = if device.kind() == DeviceKind::Gpu { GPU_SPEED } else { 1 };
+        let bytes = |index: usize| self.uses[index].region.bytes();
+        let is_on_device = |index: usize| self.uses[index].placement == Placement::Device;
         let of = |op: &Op| match op {
-            Op::Launch(launch) => Pace::of_kernel(launch.grid.items(), launch.kernel.durations.as_ref()),
-            Op::Copy { to, .. } | Op::Fill { to, .. } => Pace::of_bytes(self.uses[*to].region.bytes()),
+            Op::Launch(launch) => Pace::of_kernel(launch.grid.items(), speed, launch.kernel.durations.as_ref()),
+            Op::Copy { from, to } if !is_on_device(*from) || !is_on_device(*to) => Pace::of_bytes(bytes(*to)),
+            Op::Copy { to, .. } | Op::Fill { to, .. } => Pace::of_bytes(bytes(*to) / speed),
             Op::Native(_) => Pace { long: true, wide: true, ..Pace::default() },
         };
         match &self.durations {
-            Some(durations) => Pace { wide: true, ..Pace::of_kernel(1, Some(durations)) },
+            Some(durations) => Pace { wide: true, ..Pace::of_kernel(1, speed, Some(durations)) },
             // Of a reduction's or a scan's steps, the first sees all the data.
             None => self.ops().first().map_or_else(Pace::default, of),
         }

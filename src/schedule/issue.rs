@@ -75,7 +75,7 @@ pub fn issue(
         _ => Stop::Failed(failed(command, error)),
     };
 
-    let pace = command.pace().timed_if(record.is_some());
+    let pace = command.pace(device).timed_if(record.is_some());
     let lane = device.lanes().choose(after, &pace);
     let mut fetch = Fetch::new(Some(lane), after, record);
     for (used, &place) in uses.iter().zip(&places) {
@@ -93,7 +93,10 @@ pub fn issue(
         command.ops().iter().find_map(|op| if let Op::Launch(launch) = op { Some(&launch.kernel.name) } else { None });
     let mut begun = false;
     let issued = lane.run(Task { pace, name, account: Some(account) }, after, |enqueue| {
-        let result = command.ops().iter().try_for_each(|op| run(op, command, &bindings, lane.index, device, enqueue));
+        let result = command.ops().iter().enumerate().try_for_each(|(index, op)| {
+            enqueue.is_midway = index + 1 < command.ops().len() && (index > 0 || !lane.timed);
+            run(op, command, &bindings, lane.index, device, enqueue)
+        });
         begun = enqueue.calls > 0;
         result
     });

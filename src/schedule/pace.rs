@@ -41,10 +41,10 @@ impl Pace {
         Self { long: bytes >= LONG_TRANSFER_BYTES, wide: true, ..Self::default() }
     }
 
-    /// A kernel without `durations` has no loop, so its items tell its time.
+    /// A kernel without `durations` has no loop, so its items and the device's `speed` tell its time.
     #[inline]
-    pub fn of_kernel(items: usize, durations: Option<&Arc<Durations>>) -> Self {
-        let mut pace = Self { long: items >= LONG_WITHOUT_LOOPS, wide: items >= WIDE, ..Self::default() };
+    pub fn of_kernel(items: usize, speed: usize, durations: Option<&Arc<Durations>>) -> Self {
+        let mut pace = Self { long: items >= LONG_WITHOUT_LOOPS * speed, wide: items >= WIDE, ..Self::default() };
         if let Some(durations) = durations.filter(|_| !pace.long) {
             let (size, launches) = ((usize::BITS - items.leading_zeros()) as usize, durations.launches.load(Relaxed));
             durations.launches.store(launches.wrapping_add(1), Relaxed);

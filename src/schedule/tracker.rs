@@ -4,9 +4,9 @@
 
 use smallvec::SmallVec;
 
-use crate::memory::{IntervalMap, Region};
+use crate::memory::{Region, RegionMap};
 
-pub struct Tracker<C>(IntervalMap<Users<C>>);
+pub struct Tracker<C>(RegionMap<Users<C>>);
 
 #[derive(Clone, PartialEq)]
 struct Users<C> {
@@ -16,7 +16,7 @@ struct Users<C> {
 
 impl<C: Clone + PartialEq> Tracker<C> {
     pub fn new(bytes: usize) -> Self {
-        Self(IntervalMap::new(bytes, Users { writer: None, readers: SmallVec::new() }))
+        Self(RegionMap::new(bytes, Users { writer: None, readers: SmallVec::new() }))
     }
 
     /// Shows what an access must follow, some of it more than once. Readers already follow their writer.
@@ -32,7 +32,7 @@ impl<C: Clone + PartialEq> Tracker<C> {
     #[inline]
     pub fn record(&mut self, region: &Region, writes: bool, command: &C, is_past: impl Fn(&C) -> bool) {
         if writes {
-            self.0.join(region, |users| {
+            self.0.overwrite(region, |users| {
                 users.writer = Some(command.clone());
                 if !users.readers.is_empty() {
                     users.readers = SmallVec::new();

@@ -104,7 +104,7 @@ fn watch() {
         let known = watches.len();
         watches.append(&mut WATCHES.lock());
         let is_new = watches.len() > known;
-        let busy = lanes().filter(|lane| lane.tend()).count() > 0;
+        let busy = lanes().filter(|lane| lane.tend(!watches.is_empty())).count() > 0;
         watches.extract_if(.., |(condition, _)| condition()).for_each(|(_, job)| workers::spawn(job));
         pause = if watches.is_empty() {
             ROUND

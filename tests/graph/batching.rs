@@ -7,11 +7,11 @@ use super::*;
 #[test]
 fn a_chain_is_cut_into_batches() {
     let graph = replayed_like_submitted(1, |queue, [x]| {
-        (0..130).try_for_each(|step| launch(queue, 1, &kernel("mix_in"), (x.read_write(), step % 2u32)))
+        (0..258).try_for_each(|step| launch(queue, 1, &kernel("mix_in"), (x.read_write(), step % 2u32)))
     });
-    assert_steps(&graph, &[(Batched, 64), (Batched, 64), (Batched, 2)]);
-    assert_reason(&graph, 1, "64 kernels at most");
-    assert!(graph.to_string().starts_with("batched: \"mix_in\" × 64\n"), "{graph}");
+    assert_steps(&graph, &[(Batched, 128), (Batched, 128), (Batched, 2)]);
+    assert_reason(&graph, 1, "128 kernels at most");
+    assert!(graph.to_string().starts_with("batched: \"mix_in\" × 128\n"), "{graph}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_refused_command_names_the_cause_and_changes_nothing() {
         let group = queue.parallel_for(NdRange::new(too_wide, too_wide), &store, (data.discard_write(), 0));
         assert_error(group, Shape, &[&too_wide.to_string(), &largest.to_string()]);
         let local = queue.single_task(&kernel("with_scratch"), (data.discard_write(), Local::<i32>::new(too_much / 4)));
-        assert_error(local, Shape, &[&too_much.to_string(), &info.local_memory.to_string()]);
+        assert_error(local, Shape, &["bytes of local memory", &info.local_memory.to_string()]);
         let allocation = queue.single_task(&kernel("assign"), (huge.read(), data.discard_write()));
         assert_error(allocation, OutOfMemory, &["`huge`", &info.max_allocation.to_string()]);
     }

@@ -25,6 +25,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    std::sync::LazyLock::force(&worker::ENVIRONMENT);
     let passed = match Command::parse() {
         Command::Devices => devices::describe_all().and_then(|text| show(&text)).map(|()| true),
         Command::Conform(options) => conform::run(&options),

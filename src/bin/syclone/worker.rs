@@ -5,8 +5,10 @@
 //! driver in any state.
 
 use std::collections::{HashMap, VecDeque};
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -23,6 +25,10 @@ const MARK: &str = "\u{1e}syclone:";
 const LINES_KEPT: usize = 20;
 /// How often to see whether a silent worker is dead: a process that its driver started may hold the pipe open.
 const POLL: Duration = Duration::from_millis(100);
+
+/// Read it before OpenCL is loaded: some loaders cut the process's own `OCL_ICD_FILENAMES` short as they parse it,
+/// and a worker would then see other devices.
+pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| std::env::vars_os().collect());
 
 /// The worker's side.
 pub fn serve() -> Result<()> {
@@ -133,6 +139,7 @@ impl Worker {
         let (output, writer) = io::pipe()?;
         let child = Command::new(std::env::current_exe()?)
             .arg("worker")
+            .envs(ENVIRONMENT.iter().cloned())
             .env("SYCLONE_DEVICE", device_index.to_string())
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)

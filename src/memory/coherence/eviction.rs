@@ -17,8 +17,8 @@ impl Residence {
         for (place, span) in &places {
             self.users_mut(*place).wait()?;
             let mut held = Vec::new();
-            self.segments.visit(&Region::run(span.clone()), |range, segment| {
-                held.extend((segment.holders() & place.bit() != 0 && segment.failure().is_none()).then_some(range));
+            self.segments.visit(&Region::run(span.clone()), |part, segment| {
+                held.extend((segment.holders() & place.bit() != 0 && segment.failure().is_none()).then_some(part));
             });
             Region::gather(held).iter().try_for_each(|region| self.download_now(storage, region))?;
             self.segments.update(&Region::run(span.clone()), |segment| {

@@ -18,7 +18,7 @@ pub use replica::Binding;
 use replica::{Kind, Replica};
 pub use transfer::Fetch;
 
-use super::{HostMemory, IntervalMap, Placement, Region, Storage, Use};
+use super::{HostMemory, Placement, Region, RegionMap, Storage, Use};
 use crate::schedule::{Point, Points};
 use crate::{Error, Result};
 
@@ -44,7 +44,7 @@ pub struct Residence {
     /// The commands and transfers that use host memory by its address.
     host_users: Points,
     replicas: SmallVec<[Option<Replica>; 1]>,
-    segments: IntervalMap<Segment>,
+    segments: RegionMap<Segment>,
     /// Earlier owners' work on recycled memory. Every access follows it.
     inherited: Points,
 }
@@ -98,7 +98,7 @@ impl Residence {
             host: contents.map(Arc::new),
             host_users: Points::default(),
             replicas: SmallVec::new(),
-            segments: IntervalMap::new(bytes, Segment { valid, ..Segment::default() }),
+            segments: RegionMap::new(bytes, Segment { valid, ..Segment::default() }),
             inherited: Points::default(),
         }
     }
@@ -154,7 +154,7 @@ impl Residence {
             if used.placement == Placement::Nowhere {
                 self.segments.update(&used.region, |segment| (segment.writer, segment.failure) = (point, None));
             } else {
-                self.segments.join(&used.region, |segment| {
+                self.segments.overwrite(&used.region, |segment| {
                     (segment.valid, segment.writer, segment.failure) = (valid, point, None);
                     segment.arrivals.clear();
                 });

@@ -77,7 +77,7 @@ impl Residence {
         self.host = home.pointer.filter(|_| !home.opaque).map(|pointer| Arc::new(HostMemory::borrowed(pointer)));
         let place = self.insert(Replica { device: home.device, kind, span: span.clone(), block, users });
         if has_contents {
-            self.segments.join(&Region::run(span), |segment| segment.valid = place.bit());
+            self.segments.overwrite(&Region::run(span), |segment| segment.valid = place.bit());
         }
     }
 

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use smallvec::SmallVec;
+
 use super::replica::Kind;
 use super::{Place, Residence, Segment};
 use crate::driver::{Address, Enqueue, Location, Memory, Object, Staging};
@@ -28,7 +30,7 @@ pub struct Fetch<'a> {
 struct Gap {
     /// `None` for bytes that were never written.
     source: Option<Place>,
-    ranges: Vec<Range<usize>>,
+    parts: SmallVec<[Region; 1]>,
     ready: Points,
 }
 
@@ -71,8 +73,8 @@ impl Residence {
     #[inline(never)]
     fn fill_gaps(&mut self, storage: &Storage, region: &Region, place: Place, fetch: &mut Fetch<'_>) -> Result<()> {
         let target = self.validity_of(place);
-        for Gap { source, ranges, mut ready } in self.gaps(region, target) {
-            for part in Region::gather(ranges) {
+        for Gap { source, parts, mut ready } in self.gaps(region, target) {
+            for part in Region::gather(parts) {
                 let source = match source {
                     None if self.replica(place).is_some_and(|replica| replica.kind != Kind::Image) => {
                         self.zero_on_device(storage, &part, place, &ready, fetch)?;
@@ -112,41 +114,38 @@ impl Residence {
     /// Zeroes the bytes of `region` that the host lacks or that have failed, for a host that will overwrite them.
     fn discard_on_host(&mut self, region: &Region) {
         let mut stale = Vec::new();
-        self.segments.visit(region, |range, segment| {
-            stale.extend((segment.holders() & Place::HOST.bit() == 0 || segment.failure().is_some()).then_some(range));
+        self.segments.visit(region, |part, segment| {
+            stale.extend((segment.holders() & Place::HOST.bit() == 0 || segment.failure().is_some()).then_some(part));
         });
-        stale.into_iter().for_each(|range| self.clear_host(range));
+        stale.iter().flat_map(Region::runs).for_each(|range| self.clear_host(range));
     }
 
     fn gaps(&mut self, region: &Region, target: Place) -> Vec<Gap> {
         let nearest = self.places_by_distance(target);
         let mut gaps: Vec<Gap> = Vec::new();
-        let note = |range: Range<usize>, segment: &Segment| {
+        let note = |part: Region, segment: &Segment| {
             if !segment.is_stale_at(target) {
                 return;
             }
             let holders = segment.holders();
             let source = nearest.iter().copied().find(|place| holders & place.bit() != 0);
             let index = gaps.iter().position(|gap| gap.source == source).unwrap_or_else(|| {
-                gaps.push(Gap { source, ranges: Vec::new(), ready: self.inherited.clone() });
+                gaps.push(Gap { source, parts: SmallVec::new(), ready: self.inherited.clone() });
                 gaps.len() - 1
             });
             match source {
                 Some(source) => segment.await_value(source, &mut gaps[index].ready),
                 None => gaps[index].ready.extend(segment.writer),
             }
-            match gaps[index].ranges.last_mut() {
-                Some(last) if last.end == range.start => last.end = range.end,
-                _ => gaps[index].ranges.push(range),
-            }
+            gaps[index].parts.push(part);
         };
         self.segments.visit(region, note);
         gaps
     }
 
-    fn places_by_distance(&self, target: Place) -> smallvec::SmallVec<[Place; 8]> {
+    fn places_by_distance(&self, target: Place) -> SmallVec<[Place; 8]> {
         let device = self.replica(target).map(|replica| replica.device);
-        let mut places: smallvec::SmallVec<_> = self.replicas().map(|(place, _)| place).chain([Place::HOST]).collect();
+        let mut places: SmallVec<_> = self.replicas().map(|(place, _)| place).chain([Place::HOST]).collect();
         places.sort_by_key(|&place| match self.replica(place) {
             Some(replica) if Some(replica.device) == device && self.is_direct(place, target) => 0,
             None => 1,

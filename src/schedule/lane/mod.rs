@@ -34,6 +34,8 @@ pub struct Lane {
     done: AtomicU64,
     last_long: AtomicU64,
     last_timed: AtomicU64,
+    /// The tail when the watcher last looked.
+    watched: AtomicU64,
     /// Long commands that are not known to have ended.
     long_count: AtomicU32,
     overfull: AtomicBool,
@@ -56,8 +58,6 @@ struct State {
     kept_bytes: usize,
     /// Kernels that a late failure may come from.
     suspects: Vec<Arc<str>>,
-    /// The tail when the watcher last looked.
-    watched: u64,
 }
 
 struct Mark {
@@ -93,6 +93,7 @@ impl Lane {
             done: AtomicU64::new(0),
             last_long: AtomicU64::new(0),
             last_timed: AtomicU64::new(0),
+            watched: AtomicU64::new(0),
             long_count: AtomicU32::new(0),
             overfull: AtomicBool::new(false),
             has_failed: AtomicBool::new(false),
@@ -181,8 +182,8 @@ impl Lane {
                 state.queue.insert(Arc::new(driver::Queue::new(self.device.context()?, self.device.id(), self.timed)?))
             }
         };
-        let wants_events = pace.long || pace.timed || tail >= state.last_marked.max(self.done()) + MARK_EVERY;
-        let mut enqueue = Enqueue::new(queue, &wait_list, wants_events);
+        let starts_now = pace.long || tail >= state.last_marked.max(self.done()) + MARK_EVERY;
+        let mut enqueue = Enqueue::new(queue, &wait_list, starts_now || pace.timed);
         let result = calls(&mut enqueue).and_then(|()| enqueue.settle());
         let Enqueue { calls, events, .. } = enqueue;
         if calls == 0 && result.is_err() {
@@ -214,7 +215,7 @@ impl Lane {
             self.last_long.store(point.position, Relaxed);
         }
         drop(guard);
-        if pace.long {
+        if starts_now {
             self.flush();
         }
         LAST_USED.set(self);

@@ -11,6 +11,9 @@ use crate::{Error, Result};
 
 /// A wait that polls does so without a pause for this long.
 const EAGER: Duration = Duration::from_millis(2);
+/// A lane that grew by this much in a round is left to the thread that fills it, which flushes at each mark: on
+/// NVIDIA the watcher's calls would stall that thread.
+const HURRIED: u64 = 32;
 
 /// What shows that a lane has reached a position.
 enum Proof {
@@ -102,16 +105,20 @@ impl Lane {
     }
 
     /// The watcher's round: starts what is not flushed, and notes what has ended. Says whether work is left.
-    pub fn tend(&self) -> bool {
+    pub fn tend(&self, is_awaited: bool) -> bool {
         let tail = self.tail.load(Acquire);
+        let growth = tail - self.watched.swap(tail, Relaxed);
         if self.done() == tail {
             return false;
+        }
+        if growth >= HURRIED && !is_awaited {
+            return true;
         }
         self.flush();
         let oldest_mark = || self.state.lock().marks.front().map(|mark| mark.position);
         while oldest_mark().is_some_and(|position| self.poll(position).is_none()) {}
         // A lane that is being filled will get marks of its own.
-        if std::mem::replace(&mut self.state.lock().watched, tail) == tail {
+        if growth == 0 {
             self.poll(tail);
         }
         true
