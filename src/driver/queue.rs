@@ -148,17 +148,23 @@ impl<'a> Enqueue<'a> {
         let by_rectangles = rows > 1 && (objects == 2 || (objects == 1 && self.queue.moves_rectangles));
         for slice in 0..slices {
             let [from, to] = [from, to].map(|at| Location { offset: at.offset + slice * at.pitch[0], ..at });
-            match by_rectangles.then(|| self.copy_rectangle(from, to, [bytes, rows, 1])) {
-                Some(Ok(())) => continue,
-                Some(Err(error)) if error.code() != Some(CL_INVALID_VALUE) => return Err(error),
-                _ => {}
-            }
-            for row in 0..rows {
+            let done = if by_rectangles { self.copy_most_rows(from, to, bytes, rows)? } else { 0 };
+            for row in done..rows {
                 let [from, to] = [from, to].map(|at| (at.address, at.offset + row * at.pitch[1]));
                 self.copy_run(from, to, bytes)?;
             }
         }
         Ok(())
+    }
+
+    /// Says how many rows it copied. NVIDIA's driver refuses a last row whose whole pitch is not in the object.
+    fn copy_most_rows(&mut self, from: Location, to: Location, bytes: usize, rows: usize) -> Result<usize> {
+        match self.copy_rectangle(from, to, [bytes, rows, 1]) {
+            Err(error) if error.code() == Some(CL_INVALID_VALUE) => {
+                self.copy_rectangle(from, to, [bytes, rows - 1, 1]).map(|()| rows - 1)
+            }
+            copied => copied.map(|()| rows),
+        }
     }
 
     fn copy_run(&mut self, (from, skip): (Address, usize), (to, at): (Address, usize), bytes: usize) -> Result<()> {

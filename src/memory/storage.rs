@@ -8,6 +8,7 @@ use std::fmt;
 use std::ops::{Index, IndexMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -96,6 +97,16 @@ impl Storage {
         self.home.as_ref().is_some_and(|home| home.opaque && home.pointer.is_some())
     }
 
+    /// A holder that is in a small blocking read is done sooner than a parked thread would wake, and waking one
+    /// would cost it as much again.
+    fn lock_eagerly(&self) -> MutexGuard<'_, State> {
+        let start = Instant::now();
+        while self.state.is_locked() && start.elapsed() < Duration::from_micros(100) {
+            std::hint::spin_loop();
+        }
+        self.state.lock()
+    }
+
     /// Its label, or else its number.
     pub fn name(&self) -> String {
         self.label.lock().as_ref().map_or_else(|| format!("#{}", self.id), |label| label.to_string())
@@ -169,7 +180,7 @@ impl<'a> Locked<'a> {
         let mut storages: SmallVec<[&Storage; 8]> = uses.iter().map(|used| &*used.storage).collect();
         storages.sort_unstable_by_key(|storage| storage.id);
         storages.dedup_by_key(|storage| storage.id);
-        Self { uses, _guards: storages.iter().map(|storage| storage.state.lock()).collect() }
+        Self { uses, _guards: storages.iter().map(|storage| storage.lock_eagerly()).collect() }
     }
 
     /// Searching the guards instead would be a fifth of a submit's cost.

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::pieces::pieces;
 use super::{Account, Arg, Command, Launch, Op, Point, Points, Task};
 use crate::driver::{self, Address, Enqueue};
-use crate::memory::{Binding, Fetch, Locked, Place, Room};
+use crate::memory::{Binding, Fetch, Locked, Place, Placement, Room};
 use crate::trace::Record;
 use crate::{Device, Error, ErrorKind, Result};
 
@@ -81,6 +81,9 @@ pub fn issue(
     for (used, &place) in uses.iter().zip(&places) {
         if used.needs_memory() && used.mode.needs_contents() {
             locked[used].residence.fetch(&used.storage, &used.region, place, &mut fetch).map_err(stop)?;
+            if used.placement == Placement::Host && !used.mode.writes() {
+                locked[used].residence.may_upload(&used.region, device, &mut fetch);
+            }
         }
     }
     if fetch.blocked || after.waits_outside(device.platform()) {

@@ -218,6 +218,9 @@ impl Residence {
         let [source, target] =
             [from, to].map(|place| self.replica(place).map(|replica| (replica.device, replica.kind)));
         let Some((device, kind)) = target.or(source) else { return Ok(()) };
+        if from == Place::HOST && !self.may_upload(region, device, fetch) {
+            return Ok(());
+        }
         let (mut from_at, to_at, heap) = (self.locate(from, region), self.locate(to, region), device.heap());
         let (what, counter) = match (source, target) {
             (None, _) => ("upload", Some(&heap.uploaded).filter(|_| kind != Kind::InPlace)),
@@ -260,6 +263,20 @@ impl Residence {
         counter.into_iter().for_each(|counter| _ = counter.fetch_add(region.bytes() as u64, Relaxed));
         self.arrive(region, to, arrival, fetch);
         Ok(())
+    }
+
+    /// Whether `device` may be told to read `region` from the host now; if not, `fetch` waits. NVIDIA's driver can
+    /// take the bytes during the call, before an earlier command of its queue has put them there.
+    pub fn may_upload(&mut self, region: &Region, device: Device, fetch: &mut Fetch<'_>) -> bool {
+        let mut pending = Points::default();
+        if !device.info().host_unified_memory {
+            self.segments.visit(region, |_, segment| segment.await_value(Place::HOST, &mut pending));
+        }
+        let is_there = pending.is_finished();
+        if !is_there {
+            fetch.wait_for(&pending);
+        }
+        is_there
     }
 
     fn is_staged(&self, from: Place, to: Place, region: &Region) -> bool {
