@@ -88,6 +88,8 @@ pub struct DeviceInfo {
 pub struct Capabilities {
     /// Kernels take any host pointer, and see the host's writes with no call in between.
     pub takes_host_pointers: bool,
+    /// It has [immediate](super::QueueKind::Immediate) queues.
+    pub has_immediate_queues: bool,
     /// The driver's own wait keeps a core busy.
     pub wait_spins: bool,
     /// A memory object over host memory leaves the bytes alone that no command touches.
@@ -188,6 +190,7 @@ impl DeviceId {
         let host_unified_memory = self.get(CL_DEVICE_HOST_UNIFIED_MEMORY)? && !is_remote;
         let capabilities = Capabilities {
             takes_host_pointers: host_unified_memory && svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0,
+            has_immediate_queues: kind == DeviceKind::Cpu && has("cl_intel_exec_by_local_thread"),
             wait_spins: kind != DeviceKind::Cpu,
             takes_spirv: modern && self.get(CL_DEVICE_IL_VERSION).is_ok_and(|il: String| il.contains("SPIR-V")),
             works_in_place: !is_remote,

@@ -84,7 +84,7 @@ pub use info::{Capabilities, DeviceId, DeviceInfo, DeviceKind, PlatformId, Platf
 pub use kernel::{Declaration, Grid, Kernel, KernelInfo, Space};
 pub use memory::{Address, Addressing, ChannelType, Filter, ImageShape, Location, Memory, Object, Sampler};
 pub use program::Program;
-pub use queue::{Enqueue, Queue};
+pub use queue::{Enqueue, Queue, QueueKind};
 pub use staging::Staging;
 pub use usm::{UsmBacking, UsmKind};
 

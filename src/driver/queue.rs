@@ -14,6 +14,15 @@ use crate::error::error;
 
 handle!(Handle, clRetainCommandQueue, clReleaseCommandQueue);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum QueueKind {
+    Plain,
+    /// It profiles, which slows some drivers.
+    Timed,
+    /// Each command runs on the calling thread, and has ended when its call returns.
+    Immediate,
+}
+
 pub struct Queue {
     handle: Handle,
     pub context: &'static Context,
@@ -22,8 +31,12 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(context: &'static Context, device: DeviceId, profiling: bool) -> Result<Self> {
-        let properties = if profiling { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+    pub fn new(context: &'static Context, device: DeviceId, kind: QueueKind) -> Result<Self> {
+        let properties = match kind {
+            QueueKind::Plain => 0,
+            QueueKind::Timed => CL_QUEUE_PROFILING_ENABLE,
+            QueueKind::Immediate => CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL,
+        };
         let handle = Handle(create!(clCreateCommandQueue(context.raw(), device.raw(), properties))?);
         Ok(Self { handle, context, moves_rectangles: !device.is_remote()? })
     }

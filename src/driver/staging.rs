@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE, CL_TRUE};
 
-use super::{Address, Context, DeviceId, Enqueue, Location, Object, Queue, Raw};
+use super::{Address, Context, DeviceId, Enqueue, Location, Object, Queue, QueueKind, Raw};
 use crate::Result;
 
 const CHUNK: usize = 4 << 20;
@@ -27,7 +27,7 @@ impl Staging {
 
     pub fn new(context: &'static Context, device: DeviceId) -> Result<Self> {
         let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MOST_THREADS);
-        let (queue, bytes) = (Queue::new(context, device, false)?, threads * CHUNK);
+        let (queue, bytes) = (Queue::new(context, device, QueueKind::Plain)?, threads * CHUNK);
         let pinned = Object::pinned(context, bytes)?;
         let access = CL_MAP_READ | CL_MAP_WRITE;
         let mapped =

@@ -130,8 +130,10 @@ fn probe(text: &Text, types: &[String], options: &str, device: Device) -> Result
     let context = device.context()?;
     let program = driver::Program::from_source(context, &source)?;
     program.build(device.id(), options)?;
-    let (mut kernel, queue) =
-        (driver::Kernel::new(&program, "sy_probe")?, driver::Queue::new(context, device.id(), false)?);
+    let (mut kernel, queue) = (
+        driver::Kernel::new(&program, "sy_probe")?,
+        driver::Queue::new(context, device.id(), driver::QueueKind::Plain)?,
+    );
     let mut answers = vec![[0u32; 2]; types.len()];
     let bytes = size_of_val(&*answers);
     let object = Object::new(context, bytes)?;

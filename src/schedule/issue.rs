@@ -90,6 +90,7 @@ pub fn issue(
         return Err(Stop::Blocked);
     }
 
+    let lane = device.lanes().immediate(after, &pace).unwrap_or(lane);
     let mut bindings: SmallVec<[Binding<'_>; 4]> = SmallVec::new();
     uses.iter().zip(&places).for_each(|(used, &place)| bindings.push(locked[used].residence.bind(used, place)));
     let name =
@@ -97,7 +98,7 @@ pub fn issue(
     let mut begun = false;
     let issued = lane.run(Task { pace, name, account: Some(account) }, after, |enqueue| {
         let result = command.ops().iter().enumerate().try_for_each(|(index, op)| {
-            enqueue.is_midway = index + 1 < command.ops().len() && (index > 0 || !lane.timed);
+            enqueue.is_midway = index + 1 < command.ops().len() && (index > 0 || !lane.is_timed());
             run(op, command, &bindings, lane.index, device, enqueue)
         });
         begun = enqueue.calls > 0;

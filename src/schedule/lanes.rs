@@ -6,11 +6,12 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::{Account, Lane, Pace, Point, Points};
+use crate::driver::QueueKind;
 use crate::{Device, Error};
 
 const PER_KIND: usize = 8;
-/// Plain lanes, then as many timed ones.
-pub const LANES: usize = 2 * PER_KIND;
+const KINDS: [QueueKind; 3] = [QueueKind::Plain, QueueKind::Timed, QueueKind::Immediate];
+pub const LANES: usize = KINDS.len() * PER_KIND;
 
 pub struct Lanes {
     lanes: [Lane; LANES],
@@ -28,7 +29,7 @@ thread_local! {
 impl Lanes {
     pub fn new(device: Device) -> Self {
         Self {
-            lanes: std::array::from_fn(|index| Lane::new(device, index, index >= PER_KIND)),
+            lanes: std::array::from_fn(|index| Lane::new(device, index, KINDS[index / PER_KIND])),
             accounts: Mutex::default(),
         }
     }
@@ -45,20 +46,33 @@ impl Lanes {
     }
 
     #[inline]
+    fn of(&self, kind: QueueKind) -> &[Lane] {
+        &self.lanes[kind as usize * PER_KIND..][..PER_KIND]
+    }
+
+    /// For ready work that takes less time than handing it to another thread would.
+    #[inline]
+    pub fn immediate(&'static self, after: &Points, pace: &Pace) -> Option<&'static Lane> {
+        let suits = pace.tiny && !pace.timed && self.lanes[0].device.capabilities().has_immediate_queues;
+        (suits && after.is_finished()).then(|| &self.of(QueueKind::Immediate)[HOME.with(|home| *home)])
+    }
+
+    #[inline]
     pub fn choose(&'static self, after: &Points, pace: &Pace) -> &'static Lane {
         if !self.lanes[0].device.capabilities().has_several_lanes {
-            return &self.lanes[PER_KIND];
+            return &self.of(QueueKind::Timed)[0];
         }
         let can_follow = |point: &Point| {
             let lane = point.lane;
             lane.device == self.lanes[0].device
-                && if pace.timed { lane.timed } else { !lane.is_timed_in_vain() }
+                && if pace.timed { lane.is_timed() } else { !lane.is_timed_in_vain() }
                 && ((pace.wide && pace.long) || !lane.has_long_work_after(point.position))
         };
         if let Some(point) = after.iter().filter(can_follow).min_by_key(|point| !point.lane.has_long_work()) {
             return point.lane;
         }
-        let (kind, home) = (&self.lanes[usize::from(pace.timed) * PER_KIND..], HOME.with(|home| *home));
+        let (kind, home) =
+            (self.of(if pace.timed { QueueKind::Timed } else { QueueKind::Plain }), HOME.with(|home| *home));
         if !kind[home].has_long_work() {
             return &kind[home];
         }

@@ -12,12 +12,16 @@ const LONG_TRANSFER_BYTES: usize = 1 << 20;
 const LONG_WITHOUT_LOOPS: usize = 1 << 20;
 /// This many items fill a device, so running beside another command gains nothing.
 const WIDE: usize = 1 << 15;
+const TINY_WITHOUT_LOOPS: usize = 1 << 12;
+const TINY_TRANSFER_BYTES: usize = 16 << 10;
 const SAMPLE_EVERY: u32 = 1024;
 
 #[derive(Clone, Default)]
 pub struct Pace {
     pub long: bool,
     pub wide: bool,
+    /// It is sure to take microseconds, whatever its arguments.
+    pub tiny: bool,
     /// It needs a lane that profiles, and its events.
     pub timed: bool,
     /// Where its time goes when it is known.
@@ -38,13 +42,14 @@ const SHORT: u8 = 1;
 
 impl Pace {
     pub fn of_bytes(bytes: usize) -> Self {
-        Self { long: bytes >= LONG_TRANSFER_BYTES, wide: true, ..Self::default() }
+        Self { long: bytes >= LONG_TRANSFER_BYTES, wide: true, tiny: bytes <= TINY_TRANSFER_BYTES, ..Self::default() }
     }
 
     /// A kernel without `durations` has no loop, so its items and the device's `speed` tell its time.
     #[inline]
     pub fn of_kernel(items: usize, speed: usize, durations: Option<&Arc<Durations>>) -> Self {
         let mut pace = Self { long: items >= LONG_WITHOUT_LOOPS * speed, wide: items >= WIDE, ..Self::default() };
+        pace.tiny = durations.is_none() && items <= TINY_WITHOUT_LOOPS;
         if let Some(durations) = durations.filter(|_| !pace.long) {
             let (size, launches) = ((usize::BITS - items.leading_zeros()) as usize, durations.launches.load(Relaxed));
             durations.launches.store(launches.wrapping_add(1), Relaxed);

@@ -52,7 +52,7 @@ fn nanoseconds(time: Instant) -> u64 {
 
 impl Span {
     fn on_device(issued: &Issued) -> Option<Self> {
-        let events = issued.events.clone().filter(|_| issued.point.lane.timed)?;
+        let events = issued.events.clone().filter(|_| issued.point.lane.is_timed())?;
         Some(Self::Device { point: issued.point, events, enqueued: nanoseconds(Instant::now()) })
     }
 

@@ -322,8 +322,11 @@ impl Residence {
             return Ok(None);
         }
         let pace = Pace::of_bytes(job.2.bytes()).timed_if(fetch.record.is_some_and(Record::is_traced));
-        let lane =
-            fetch.lane.filter(|lane| lane.device == device).unwrap_or_else(|| device.lanes().choose(ready, &pace));
+        let lane = device
+            .lanes()
+            .immediate(ready, &pace)
+            .or(fetch.lane.filter(|lane| lane.device == device))
+            .unwrap_or_else(|| device.lanes().choose(ready, &pace));
         let mut after = ready.clone();
         // A small read that blocks takes a third less than one that is waited for, on NVIDIA and PoCL.
         let is_read = places[1] == Place::HOST && matches!(self.locate(places[0], job.2).address, Address::Object(_));

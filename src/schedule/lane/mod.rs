@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::pace::Sample;
 use super::{Account, Pace, Point, Points, watcher};
-use crate::driver::{self, Enqueue};
+use crate::driver::{self, Enqueue, QueueKind};
 use crate::{Device, Error, Result};
 
 const MARK_EVERY: u64 = 1024;
@@ -28,8 +28,7 @@ const MOST_KEPT_BYTES: usize = 256 << 20;
 pub struct Lane {
     pub device: Device,
     pub index: usize,
-    /// Its queue profiles, which slows some drivers.
-    pub timed: bool,
+    kind: QueueKind,
     tail: AtomicU64,
     done: AtomicU64,
     last_long: AtomicU64,
@@ -84,11 +83,11 @@ thread_local! {
 }
 
 impl Lane {
-    pub fn new(device: Device, index: usize, timed: bool) -> Self {
+    pub fn new(device: Device, index: usize, kind: QueueKind) -> Self {
         Self {
             device,
             index,
-            timed,
+            kind,
             tail: AtomicU64::new(0),
             done: AtomicU64::new(0),
             last_long: AtomicU64::new(0),
@@ -100,6 +99,11 @@ impl Lane {
             failures: Mutex::default(),
             state: Mutex::default(),
         }
+    }
+
+    #[inline]
+    pub fn is_timed(&self) -> bool {
+        self.kind == QueueKind::Timed
     }
 
     #[inline]
@@ -133,7 +137,7 @@ impl Lane {
     /// Whether work that needs no times has stayed in this timed lane long enough to leave it.
     #[inline]
     pub fn is_timed_in_vain(&self) -> bool {
-        self.timed && self.tail.load(Relaxed) > self.last_timed.load(Relaxed) + 16
+        self.is_timed() && self.tail.load(Relaxed) > self.last_timed.load(Relaxed) + 16
     }
 
     pub fn was_last_used_here(&self) -> bool {
@@ -179,7 +183,7 @@ impl Lane {
         let queue = match &state.queue {
             Some(queue) => queue,
             None => {
-                state.queue.insert(Arc::new(driver::Queue::new(self.device.context()?, self.device.id(), self.timed)?))
+                state.queue.insert(Arc::new(driver::Queue::new(self.device.context()?, self.device.id(), self.kind)?))
             }
         };
         let starts_now = pace.long || tail >= state.last_marked.max(self.done()) + MARK_EVERY;
@@ -193,7 +197,7 @@ impl Lane {
         let point = Point { lane: self, position: tail + calls.max(1) as u64 };
         crossed.iter().for_each(|&other| state.crossings.push_back((point.position, other)));
         if let Some([first, last]) = events.as_ref().filter(|_| result.is_ok()) {
-            let sample = pace.sample.filter(|_| self.timed).map(|sample| (sample, first.clone()));
+            let sample = pace.sample.filter(|_| self.is_timed()).map(|sample| (sample, first.clone()));
             state.marks.push_back(Mark { position: point.position, event: last.clone(), long: pace.long, sample });
             state.last_marked = point.position;
             self.long_count.fetch_add(pace.long.into(), Relaxed);
@@ -208,6 +212,10 @@ impl Lane {
             account.note(point);
         }
         self.tail.store(point.position, Release);
+        if self.kind == QueueKind::Immediate {
+            self.done.store(point.position, Release);
+            return result.map(|()| Issued { point, events });
+        }
         if pace.timed {
             self.last_timed.store(point.position, Relaxed);
         }

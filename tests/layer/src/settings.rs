@@ -69,6 +69,8 @@ impl Settings {
     pub fn hides(&self, name: &str) -> bool {
         // A command buffer would run commands that the layer doesn't see.
         name.starts_with("cl_khr_command_buffer")
+            // A command that has ended when its call returns can't fail later.
+            || (name == "cl_intel_exec_by_local_thread" && self.fail_late.or(self.lose).is_some())
             || (self.hide_usm && name.starts_with(imitation::USM))
             || self.imitation.is_some_and(|imitation| imitation.lacks(name))
     }
