@@ -14,7 +14,11 @@ const GROUP: usize = 256;
 
 pub fn compare_sizes(queue: &Queue, bare: &Bare) -> Result<()> {
     // Few enough iterations that the residual stays a normal number.
-    [(16, 12), (64, 40), (1024, 10)].into_iter().try_for_each(|(side, count)| compare_size(queue, bare, side, count))
+    let largest = queue.device().has(Aspect::Gpu).then_some((4096, 10));
+    [(16, 12), (64, 40), (1024, 10)]
+        .into_iter()
+        .chain(largest)
+        .try_for_each(|(side, count)| compare_size(queue, bare, side, count))
 }
 
 fn compare_size(queue: &Queue, bare: &Bare, side: usize, count: usize) -> Result<()> {

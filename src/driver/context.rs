@@ -1,12 +1,13 @@
 //! A context, with the extension functions of its platform.
 
+use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
 use opencl_sys::CL_CONTEXT_PLATFORM;
 
 use super::faults::Faults;
 use super::usm::IntelUsm;
-use super::{DeviceId, PlatformId, Raw};
+use super::{DeviceId, PlatformId, Raw, library};
 use crate::Result;
 
 handle!(Handle, clRetainContext, clReleaseContext);
@@ -14,7 +15,18 @@ handle!(Handle, clRetainContext, clReleaseContext);
 pub struct Context {
     handle: Handle,
     pub(super) usm: Option<IntelUsm>,
+    /// `clCreateBufferNV`.
+    pub(super) create_located: Option<unsafe extern "C" fn(Raw, u64, u64, usize, Raw, *mut i32) -> Raw>,
     pub(super) faults: Faults,
+}
+
+impl PlatformId {
+    /// An extension's function, which the loader doesn't export. `F` must be its own type.
+    pub(super) unsafe fn function<F>(self, name: &CStr) -> Option<F> {
+        let address = library().ok()?.clGetExtensionFunctionAddressForPlatform(self.0 as Raw, name.as_ptr())?;
+        // SAFETY: the caller's promise.
+        (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
+    }
 }
 
 impl Context {
@@ -32,7 +44,9 @@ impl Context {
     }
 
     fn of(platform: PlatformId, handle: Handle) -> Result<Self> {
-        Ok(Self { handle, usm: IntelUsm::load(platform), faults: Faults::prepare_for(platform)? })
+        // SAFETY: the field has the type that the extension gives its function.
+        let create_located = unsafe { platform.function(c"clCreateBufferNV") };
+        Ok(Self { handle, usm: IntelUsm::load(platform), create_located, faults: Faults::prepare_for(platform)? })
     }
 
     pub fn raw(&self) -> Raw {

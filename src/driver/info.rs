@@ -92,8 +92,8 @@ pub struct Capabilities {
     pub has_immediate_queues: bool,
     /// The driver's own wait keeps a core busy.
     pub wait_spins: bool,
-    /// A memory object over host memory leaves the bytes alone that no command touches.
-    pub works_in_place: bool,
+    /// Its kernels can reach this machine's memory, if only across a bus.
+    pub reaches_host: bool,
     /// PoCL-Remote stops answering when several threads fill queues that wait for each other.
     pub has_several_lanes: bool,
     pub takes_spirv: bool,
@@ -193,7 +193,7 @@ impl DeviceId {
             has_immediate_queues: kind == DeviceKind::Cpu && has("cl_intel_exec_by_local_thread"),
             wait_spins: kind != DeviceKind::Cpu,
             takes_spirv: modern && self.get(CL_DEVICE_IL_VERSION).is_ok_and(|il: String| il.contains("SPIR-V")),
-            works_in_place: !is_remote,
+            reaches_host: !is_remote,
             has_several_lanes: !is_remote,
             has_sub_buffers: !is_remote,
             widest_pattern: if is_remote { 64 } else { 128 },

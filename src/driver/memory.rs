@@ -155,6 +155,19 @@ impl Object {
         Self::create(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, null_mut())
     }
 
+    /// Host memory that a discrete device reaches across its bus. NVIDIA's driver would move a merely pinned object
+    /// to the device for a kernel.
+    pub fn staying_on_host(context: &Context, bytes: usize) -> Result<Self> {
+        const CL_MEM_LOCATION_HOST_NV: u64 = 1;
+        let Some(create) = context.create_located else { return Self::pinned(context, bytes) };
+        let mut status = CL_SUCCESS;
+        // SAFETY: the context is live, and the status is written during the call.
+        let raw = unsafe {
+            create(context.raw(), CL_MEM_READ_WRITE, CL_MEM_LOCATION_HOST_NV, bytes, null_mut(), &mut status)
+        };
+        super::check("clCreateBufferNV", status).map(|()| Self(raw))
+    }
+
     fn create(context: &Context, flags: u64, bytes: usize, host: Raw) -> Result<Self> {
         create!(clCreateBuffer(context.raw(), flags, bytes, host)).map(Self)
     }

@@ -4,6 +4,7 @@ use std::ffi::CString;
 use std::ptr::null_mut;
 
 use opencl_sys::*;
+use parking_lot::Mutex;
 
 use super::{Context, DeviceId, faults};
 use crate::Result;
@@ -32,6 +33,9 @@ impl Program {
 
     pub fn build(&self, device: DeviceId, options: &str) -> Result<()> {
         let text = CString::new(options).map_err(|_| error!(Build, "a build option contains a NUL character"))?;
+        // NVIDIA's compiler can crash when two threads use it at once.
+        static COMPILER: Mutex<()> = Mutex::new(());
+        let _turn = COMPILER.lock();
         let Err(error) = call!(clBuildProgram(self.0, 1, &device.raw(), text.as_ptr(), None, null_mut())) else {
             return Ok(());
         };

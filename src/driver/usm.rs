@@ -1,6 +1,6 @@
 //! Allocations with an address: SVM, and Intel's USM extension.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::ptr::null;
 
 use opencl_sys::{CL_MEM_READ_WRITE, CL_MEM_SVM_FINE_GRAIN_BUFFER};
@@ -42,7 +42,6 @@ impl UsmBacking {
 
 type Allocate = unsafe extern "C" fn(Raw, Raw, *const u64, usize, u32, *mut i32) -> Raw;
 
-/// The loader exports no extension functions, so they come from the platform.
 pub(super) struct IntelUsm {
     device_alloc: Allocate,
     shared_alloc: Allocate,
@@ -55,22 +54,16 @@ pub(super) struct IntelUsm {
 
 impl IntelUsm {
     pub fn load(platform: PlatformId) -> Option<Self> {
-        /// `F` must be the function's own type.
-        unsafe fn find<F>(platform: PlatformId, name: &CStr) -> Option<F> {
-            let address = library().ok()?.clGetExtensionFunctionAddressForPlatform(platform.0 as Raw, name.as_ptr())?;
-            // SAFETY: the caller's promise.
-            (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
-        }
         // SAFETY: each field has the type that the extension gives its function.
         unsafe {
             Some(Self {
-                device_alloc: find(platform, c"clDeviceMemAllocINTEL")?,
-                shared_alloc: find(platform, c"clSharedMemAllocINTEL")?,
-                host_alloc: find(platform, c"clHostMemAllocINTEL")?,
-                free: find(platform, c"clMemFreeINTEL")?,
-                set_argument: find(platform, c"clSetKernelArgMemPointerINTEL")?,
-                copy: find(platform, c"clEnqueueMemcpyINTEL")?,
-                fill: find(platform, c"clEnqueueMemFillINTEL")?,
+                device_alloc: platform.function(c"clDeviceMemAllocINTEL")?,
+                shared_alloc: platform.function(c"clSharedMemAllocINTEL")?,
+                host_alloc: platform.function(c"clHostMemAllocINTEL")?,
+                free: platform.function(c"clMemFreeINTEL")?,
+                set_argument: platform.function(c"clSetKernelArgMemPointerINTEL")?,
+                copy: platform.function(c"clEnqueueMemcpyINTEL")?,
+                fill: platform.function(c"clEnqueueMemFillINTEL")?,
             })
         }
     }

@@ -99,6 +99,7 @@ impl<T: Pod, const D: usize, M> Accessor<T, D, M> {
 
     /// Leaves the data in host memory, and lets the device reach it there.
     ///
+    /// A discrete GPU reads a pinned copy across its bus, and spends none of its own memory.
     /// A kernel that may read wide vectors gets a copy instead, if that memory is not aligned for them.
     pub fn on_host(mut self) -> Self {
         self.access.used.placement = Placement::InPlace;

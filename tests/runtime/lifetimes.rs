@@ -40,11 +40,12 @@ fn a_sub_buffer_outlives_its_parent_and_nothing_leaks() {
                 add(&queue, &queue.malloc_shared(len).unwrap(), 1);
             }
             // Another of the runtime's threads may be releasing the last of it.
-            while ["live.mem", "live.event", "live.svm", "live.usm"].map(layer_count) != [0; 4] {
+            while ["live.mem", "live.event", "live.svm", "live.usm"].map(layer_count) != [0; 4]
+                || queue.device().memory_stats().allocated > 0
+            {
                 queue.device().trim_memory();
                 std::thread::yield_now();
             }
-            assert_eq!(queue.device().memory_stats().allocated, 0);
         });
     }
 }

@@ -88,14 +88,16 @@ impl Residence {
         let (info, bytes) = (device.info(), used.storage.bytes);
         let pointers = device.capabilities().takes_host_pointers && used.placement != Placement::Object;
         let (own, shared) = if pointers { (Kind::Pointer, Kind::Coherent) } else { (Kind::Object, Kind::InPlace) };
-        let possible = !used.staged
-            && device.capabilities().works_in_place
+        let may_stay = !used.staged
+            && device.capabilities().reaches_host
             && used.storage.home.is_none()
-            && (pointers || bytes as u64 <= info.max_allocation)
+            && (pointers || bytes as u64 <= info.max_allocation);
+        // On a discrete device an object over host memory is a cache, and NVIDIA's writes all of it back.
+        let possible = may_stay
+            && info.host_unified_memory
             && self.host_address().is_none_or(|address| address & (usize::from(used.alignment) - 1) == 0);
         let pays = || {
-            info.host_unified_memory
-                && (pointers || bytes >= SMALLEST_IN_PLACE)
+            (pointers || bytes >= SMALLEST_IN_PLACE)
                 && !device.heap().has_budget()
                 // Once one kernel has needed a copy, going back and forth would copy each time.
                 && self.find(device, own, |replica| replica.span.len() == bytes).is_none()
@@ -103,6 +105,7 @@ impl Residence {
         match used.placement {
             Placement::Image => Kind::Image,
             Placement::InPlace if possible => shared,
+            Placement::InPlace if may_stay && !info.host_unified_memory => Kind::Pinned,
             _ if possible && pays() => shared,
             _ => own,
         }

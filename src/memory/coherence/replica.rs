@@ -21,6 +21,8 @@ pub enum Kind {
     InPlace,
     /// The storage's host memory itself, with no transfers at all.
     Coherent,
+    /// Separate host memory, which a discrete device reaches across its bus.
+    Pinned,
     /// The storage's home, apart from its host memory.
     Home,
 }
@@ -30,6 +32,11 @@ impl Kind {
         matches!(self, Self::Object | Self::Pointer | Self::Image)
     }
 
+    pub fn is_device_memory(self) -> bool {
+        !self.is_host_memory() && self != Self::Pinned
+    }
+
+    /// Whether it is the storage's own host memory.
     pub fn is_host_memory(self) -> bool {
         matches!(self, Self::InPlace | Self::Coherent)
     }
@@ -118,7 +125,11 @@ impl Residence {
         let suits = |block: &Block| {
             block.charge.is_some() == kind.is_evictable() && matches!(block.memory, Memory::Host(_)) == is_pointer
         };
-        let recycled = if wraps.is_none() && kind != Kind::Image { heap.reuse(bytes, suits) } else { None };
+        let recycled = if wraps.is_none() && !matches!(kind, Kind::Image | Kind::Pinned) {
+            heap.reuse(bytes, suits)
+        } else {
+            None
+        };
         let block = if let Some((block, busy)) = recycled {
             self.inherited.merge(&busy);
             block
@@ -132,6 +143,7 @@ impl Residence {
                 (Kind::Pointer | Kind::Coherent, _) => Memory::Host(address),
                 // SAFETY: the host memory is freed only after the storage's last command.
                 (Kind::InPlace, _) => Memory::Object(unsafe { Object::over_host(context, address as *mut u8, bytes)? }),
+                (Kind::Pinned, _) => Memory::Object(Object::staying_on_host(context, bytes)?),
                 (Kind::Image, Some(shape)) => Memory::Image(Object::image(context, shape)?, shape.size),
                 _ => Memory::Object(Object::new(context, bytes)?),
             };

@@ -223,8 +223,8 @@ impl Residence {
         }
         let (mut from_at, to_at, heap) = (self.locate(from, region), self.locate(to, region), device.heap());
         let (what, counter) = match (source, target) {
-            (None, _) => ("upload", Some(&heap.uploaded).filter(|_| kind != Kind::InPlace)),
-            (_, None) => ("download", Some(&heap.downloaded).filter(|_| kind != Kind::InPlace)),
+            (None, _) => ("upload", Some(&heap.uploaded).filter(|_| kind.is_device_memory())),
+            (_, None) => ("download", Some(&heap.downloaded).filter(|_| kind.is_device_memory())),
             (Some((other, _)), _) => ("copy", Some(&heap.from_devices).filter(|_| other != device)),
         };
         let job = (what, storage, region);
