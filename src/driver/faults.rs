@@ -32,16 +32,13 @@ pub fn turn() -> Option<ReentrantMutexGuard<'static, ()>> {
     TAKES_TURNS.load(Relaxed).then(|| TURN.lock())
 }
 
-/// Oclgrind's log ignores `#line`, and counts the lines of all the source under a name of its own.
+/// Oclgrind's and NVIDIA's logs ignore `#line`, and count the lines of all the source under a name of their own.
 pub fn apply_line_marks(log: String, source: impl FnOnce() -> String) -> String {
-    const OWN_NAME: &str = "input.cl:";
-    if !log.contains(OWN_NAME) {
-        return log;
-    }
+    let Some(own_name) = ["input.cl:", "<kernel>:"].into_iter().find(|name| log.contains(name)) else { return log };
     let source = source();
     let lines: Vec<&str> = source.lines().collect();
     let marked = |message: &str| {
-        let (number, rest) = message.strip_prefix(OWN_NAME)?.split_once(':')?;
+        let (number, rest) = message.strip_prefix(own_name)?.split_once(':')?;
         let before = lines.get(..number.parse::<usize>().ok()?.checked_sub(1)?)?;
         before.iter().rev().enumerate().find_map(|(distance, line)| {
             let (first, file) = line.strip_prefix("#line ")?.split_once(' ')?;

@@ -4,7 +4,6 @@ use std::ffi::CString;
 use std::ptr::null_mut;
 
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::{Context, DeviceId, faults};
 use crate::Result;
@@ -33,9 +32,6 @@ impl Program {
 
     pub fn build(&self, device: DeviceId, options: &str) -> Result<()> {
         let text = CString::new(options).map_err(|_| error!(Build, "a build option contains a NUL character"))?;
-        // NVIDIA's compiler can crash when two threads use it at once.
-        static COMPILER: Mutex<()> = Mutex::new(());
-        let _turn = COMPILER.lock();
         let Err(error) = call!(clBuildProgram(self.0, 1, &device.raw(), text.as_ptr(), None, null_mut())) else {
             return Ok(());
         };
@@ -55,11 +51,13 @@ impl Program {
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let names: String = match query!(clGetProgramInfo(self.0, CL_PROGRAM_KERNEL_NAMES)) {
+        let count: usize = match query!(clGetProgramInfo(self.0, CL_PROGRAM_NUM_KERNELS)) {
             // Intel's driver says so of a program that has built, and has no kernel.
-            Err(error) if crate::Error::code(&error) == Some(CL_INVALID_PROGRAM_EXECUTABLE) => String::new(),
-            names => names?,
+            Err(error) if crate::Error::code(&error) == Some(CL_INVALID_PROGRAM_EXECUTABLE) => 0,
+            count => count?,
         };
+        // NVIDIA's driver corrupts the heap when it lists no names.
+        let names = if count == 0 { String::new() } else { query!(clGetProgramInfo(self.0, CL_PROGRAM_KERNEL_NAMES))? };
         Ok(names.split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect())
     }
 
