@@ -5,11 +5,18 @@
 #include <syclone/extensions.h>
 #include <syclone/operators.h>
 
-// syclone_indexed_float and its kin: the host's `Indexed<T>`.
-#define SYCLONE__INDEXED(T) \
-  typedef struct {          \
-    ulong index;            \
-    T value;                \
+// syclone_indexed_float and its kin: the host's `Indexed<T>`. The padding has a name, since rusticl refuses an
+// argument that ends in unnamed padding.
+#define SYCLONE__INDEXED(T)             \
+  typedef struct {                      \
+    ulong index;                        \
+    T value;                            \
+    char syclone__rest[8 - sizeof(T)];  \
+  } syclone_indexed_##T;
+#define SYCLONE__INDEXED_WIDE(T) \
+  typedef struct {               \
+    ulong index;                 \
+    T value;                     \
   } syclone_indexed_##T;
 
 SYCLONE__INDEXED(char)
@@ -18,14 +25,14 @@ SYCLONE__INDEXED(short)
 SYCLONE__INDEXED(ushort)
 SYCLONE__INDEXED(int)
 SYCLONE__INDEXED(uint)
-SYCLONE__INDEXED(long)
-SYCLONE__INDEXED(ulong)
+SYCLONE__INDEXED_WIDE(long)
+SYCLONE__INDEXED_WIDE(ulong)
 SYCLONE__INDEXED(float)
 #ifdef cl_khr_fp16
 SYCLONE__INDEXED(half)
 #endif
 #ifdef cl_khr_fp64
-SYCLONE__INDEXED(double)
+SYCLONE__INDEXED_WIDE(double)
 #endif
 
 // Whether `b` replaces `a`. Of equal values the first wins, so the order of combining doesn't matter.
