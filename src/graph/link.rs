@@ -110,7 +110,9 @@ fn units(command: &Command) -> Vec<(&Use, usize)> {
 fn bound(command: &Command, bindings: &[Binding]) -> Command {
     let mut command = command.clone();
     for used in &mut command.uses {
-        bindings.iter().rfind(|binding| binding.covers(used)).into_iter().for_each(|binding| binding.apply(used));
+        if let Some(binding) = bindings.iter().rfind(|binding| binding.covers(used)) {
+            binding.apply(used);
+        }
     }
     command
 }
@@ -184,11 +186,14 @@ fn into_stages(commands: Vec<Command>, device: Device) -> Vec<Command> {
     let (mut stages, mut rest) = (Vec::new(), commands.as_slice());
     while let Some(first) = rest.first() {
         let mut joined = Joined::of([first]);
-        let joins = |command: &&Command| {
-            let has_room = joined.command.uses.len() < MOST_USES;
-            has_room && is_joinable(first) && is_joinable(command) && (joined.add(command), true).1
-        };
-        let mut count = 1 + rest[1..].iter().take_while(joins).count();
+        let mut count = 1;
+        for command in rest[1..].iter().take_while(|command| is_joinable(first) && is_joinable(command)) {
+            if joined.command.uses.len() >= MOST_USES {
+                break;
+            }
+            joined.add(command);
+            count += 1;
+        }
         stages.push(loop {
             let mut stage = if count == 1 {
                 first.clone()

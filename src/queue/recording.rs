@@ -41,9 +41,9 @@ impl Recording {
     /// A graph runs its commands in turn, so the event has nothing to order.
     pub fn add(&self, command: &mut Command) -> Result<Event> {
         RECORDED.with_borrow_mut(|recorded| {
-            recorded.iter_mut().for_each(|recorded| {
-                recorded.extend(command.uses.iter().map(|used| (used.storage.id, used.mode.writes())))
-            });
+            if let Some(recorded) = recorded {
+                recorded.extend(command.uses.iter().map(|used| (used.storage.id, used.mode.writes())));
+            }
         });
         let mut commands = self.0.lock();
         commands

@@ -123,7 +123,9 @@ impl Claim {
             part = copy;
         }
         self.granted = true;
-        self.record.iter_mut().for_each(|(_, start)| *start = Instant::now());
+        if let Some((_, start)) = &mut self.record {
+            *start = Instant::now();
+        }
         Ok(Some(part))
     }
 
@@ -139,8 +141,12 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         if self.granted {
-            self.detour.iter().for_each(|detour| self.return_from_detour(detour));
-            self.record.iter().for_each(|(record, start)| record.ran_on_host(*start));
+            if let Some(detour) = &self.detour {
+                self.return_from_detour(detour);
+            }
+            if let Some((record, start)) = &self.record {
+                record.ran_on_host(*start);
+            }
             self.node.disown();
             return self.node.resolve(Outcome::default());
         }

@@ -54,7 +54,9 @@ pub struct Blocked<'a> {
 impl<'a> Blocked<'a> {
     pub fn on(goal: &'a Arc<Node>) -> Self {
         let party = ME.try_with(|me| (Arc::weak_count(me) > 0).then(|| me.clone())).ok().flatten();
-        party.iter().for_each(|party| *party.lock() = Some(goal.clone()));
+        if let Some(party) = &party {
+            *party.lock() = Some(goal.clone());
+        }
         Self { goal, party }
     }
 
@@ -89,7 +91,9 @@ impl<'a> Blocked<'a> {
     }
 
     fn end(&self) {
-        self.party.iter().for_each(|party| *party.lock() = None);
+        if let Some(party) = &self.party {
+            *party.lock() = None;
+        }
     }
 }
 

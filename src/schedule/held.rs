@@ -101,7 +101,9 @@ impl Held {
             _ => Ok(()),
         }));
         self.node.disown();
-        self.record.iter().for_each(|record| record.ran_on_host(start));
+        if let Some(record) = &self.record {
+            record.ran_on_host(start);
+        }
         workers::finishing();
         match outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
             Ok(()) => self.resolve(None, None),
@@ -143,7 +145,9 @@ impl Held {
             used.storage.state.lock().residence.fail(&used.region, &error.clone().root_cause());
         }
         tracing::debug!(%error, "a command has failed");
-        self.record.iter().for_each(|record| record.has_failed());
+        if let Some(record) = &self.record {
+            record.has_failed();
+        }
         self.account.report(&error);
         self.resolve(None, Some(error));
     }

@@ -26,7 +26,9 @@ pub enum Stop {
 #[inline]
 pub fn check_inputs(command: &Command, locked: &mut Locked<'_>, after: &mut Points) -> Result<()> {
     for event in &command.needs {
-        event.point().into_iter().for_each(|point| after.need(point));
+        if let Some(point) = event.point() {
+            after.need(point);
+        }
         event.failure().map_or(Ok(()), |cause| Err(skipped(command, "a command that it depends on failed", cause)))?;
     }
     // An empty use conflicts with nothing, so the end of its scope doesn't wait for it.
@@ -113,7 +115,9 @@ pub fn issue(
         locked[used].residence.commit(used, place, point);
     }
     let issued = issued.map_err(|error| if begun { Stop::Failed(failed(command, error)) } else { stop(error) })?;
-    record.into_iter().for_each(|record| record.ran_on_device(&issued));
+    if let Some(record) = record {
+        record.ran_on_device(&issued);
+    }
     Ok(issued.point)
 }
 

@@ -171,8 +171,14 @@ fn release(nodes: impl IntoIterator<Item = Arc<Node>>) {
     }
     // A thread that is ending may have lost its list; it then keeps one of its own.
     let nested = READY.try_with(|ready| match &mut *ready.borrow_mut() {
-        Some(outer) => (outer.append(&mut nodes), true).1,
-        none => none.replace(VecDeque::new()).is_some(),
+        Some(outer) => {
+            outer.append(&mut nodes);
+            true
+        }
+        none => {
+            *none = Some(VecDeque::new());
+            false
+        }
     });
     if nested == Ok(true) {
         return;
@@ -183,7 +189,9 @@ fn release(nodes: impl IntoIterator<Item = Arc<Node>>) {
         drop(state);
         let mut points = Points::default();
         points.extend(before.iter().filter_map(|earlier| earlier.outcome()?.point));
-        continuation.into_iter().for_each(|(_, continuation)| continuation(points.clone()));
+        if let Some((_, continuation)) = continuation {
+            continuation(points);
+        }
         _ = READY.try_with(|ready| nodes.extend(ready.borrow_mut().iter_mut().flat_map(|more| more.drain(..))));
     }
     _ = READY.try_with(RefCell::take);

@@ -41,7 +41,9 @@ impl Edges {
         for used in uses {
             locked[used].tracker.conflicts(&used.region, used.mode.writes(), |earlier| {
                 self.add(earlier);
-                record.into_iter().for_each(|record| record.follows(earlier, Some(used)));
+                if let Some(record) = record {
+                    record.follows(earlier, Some(used));
+                }
             });
         }
     }
@@ -52,7 +54,9 @@ impl Edges {
         let mut edges = Self::default();
         for earlier in command.needs.iter().chain(&command.follows) {
             edges.add(earlier);
-            record.into_iter().for_each(|record| record.follows(earlier, None));
+            if let Some(record) = record {
+                record.follows(earlier, None);
+            }
         }
         edges.find(&command.uses, locked, record);
         Ok(edges)
@@ -65,7 +69,9 @@ pub fn enter(uses: &[Use], locked: &mut Locked<'_>, event: &Event) {
     for used in uses {
         locked[used].tracker.record(&used.region, used.mode.writes(), event, Event::is_past);
     }
-    event.record.iter().for_each(trace::publish);
+    if let Some(record) = &event.record {
+        trace::publish(record);
+    }
 }
 
 /// An error means that the command was refused, and nothing has changed.

@@ -42,7 +42,9 @@ pub fn nudge() {
 #[cold]
 fn wake() {
     AWAKE.store(true, SeqCst);
-    THREAD.iter().for_each(Thread::unpark);
+    if let Some(thread) = &*THREAD {
+        thread.unpark();
+    }
 }
 
 /// Runs `job` on a worker once `condition` holds.
@@ -87,7 +89,9 @@ impl Alarm {
                 move || points.is_finished(),
                 move || {
                     let waker = slot.lock().take();
-                    waker.into_iter().for_each(Waker::wake);
+                    if let Some(waker) = waker {
+                        waker.wake();
+                    }
                 },
             );
         }
@@ -100,7 +104,7 @@ fn watch() {
     let (mut watches, mut pause, mut idle) = (Vec::new(), ROUND, 0);
     loop {
         thread::park_timeout(pause);
-        let Some(_alive) = exit::alive() else { return };
+        let Some(alive) = exit::alive() else { return };
         let known = watches.len();
         watches.append(&mut WATCHES.lock());
         let is_new = watches.len() > known;
@@ -115,7 +119,7 @@ fn watch() {
         };
         idle = if workers::relieve() || busy || !watches.is_empty() { 0 } else { idle + 1 };
         if idle > IDLE_ROUNDS {
-            drop(_alive);
+            drop(alive);
             AWAKE.store(false, SeqCst);
             if !lanes().any(Lane::is_busy) && !workers::relieve() {
                 thread::park();

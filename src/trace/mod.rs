@@ -109,8 +109,10 @@ pub(crate) fn publish(record: &Arc<Record>) {
         let mut log = log.lock();
         record.traces.fetch_add(1, Relaxed);
         log.push_back(record.clone());
-        if log.len() > MOST_COMMANDS {
-            log.pop_front().iter().for_each(|oldest| _ = oldest.traces.fetch_sub(1, Relaxed));
+        if log.len() > MOST_COMMANDS
+            && let Some(oldest) = log.pop_front()
+        {
+            oldest.traces.fetch_sub(1, Relaxed);
         }
     }
     record.traces.fetch_sub(usize::from(record.was_traced), Relaxed);

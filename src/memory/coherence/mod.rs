@@ -70,7 +70,9 @@ impl Segment {
     /// Adds what must end before `place` has the value.
     #[inline]
     fn await_value(&self, place: Place, points: &mut Points) {
-        self.writer.into_iter().for_each(|writer| points.need(writer));
+        if let Some(writer) = self.writer {
+            points.need(writer);
+        }
         self.arrivals.iter().filter(|(at, _)| *at == place).for_each(|(_, arrival)| points.need(*arrival));
     }
 

@@ -49,7 +49,9 @@ impl Residence {
             Some(place) => place,
             None => self.place_anew(used, uses, device, kind, room)?,
         };
-        self.replica_mut(place).into_iter().for_each(|replica| replica.block.limit_sub_buffers());
+        if let Some(replica) = self.replica_mut(place) {
+            replica.block.limit_sub_buffers();
+        }
         Ok(place)
     }
 

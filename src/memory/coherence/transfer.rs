@@ -260,7 +260,9 @@ impl Residence {
             let Some(point) = self.start(job, device, [from, to], &ready, fetch, copy)? else { return Ok(()) };
             Some(point)
         };
-        counter.into_iter().for_each(|counter| _ = counter.fetch_add(region.bytes() as u64, Relaxed));
+        if let Some(counter) = counter {
+            counter.fetch_add(region.bytes() as u64, Relaxed);
+        }
         self.arrive(region, to, arrival, fetch);
         Ok(())
     }

@@ -30,14 +30,11 @@ impl<'a> Merger<'a> {
         let mut renamed = HashMap::new();
         for &name in &names {
             let is_free = |new: &String| !self.declared.contains(new) && names.binary_search(&new.as_str()).is_err();
-            let clashes = self.declared.contains(name);
-            renamed.extend(
-                (1..)
-                    .map(|number| format!("{name}_sy{number}"))
-                    .take_while(|_| clashes)
-                    .find(is_free)
-                    .map(|new| (name.to_owned(), new)),
-            );
+            if self.declared.contains(name)
+                && let Some(new) = (1..).map(|number| format!("{name}_sy{number}")).find(is_free)
+            {
+                renamed.insert(name.to_owned(), new);
+            }
             self.declared.insert(renamed.get(name).cloned().unwrap_or_else(|| name.to_owned()));
         }
         // A pasted name would escape the renaming, and find the other text's function.

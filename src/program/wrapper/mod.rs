@@ -219,13 +219,12 @@ impl<'a> Wrapper<'a> {
         let mut names: Vec<&str> = self.kernels.iter().map(|kernel| &*kernel.name).collect();
         names.dedup();
         kernel.name = names.join("+").into();
-        kernel
-            .parameters
-            .iter_mut()
-            .flatten()
-            .zip(&self.args)
-            .for_each(|(parameter, (_, name))| parameter.name = (*name).to_owned());
-        kernel.parameters.iter_mut().for_each(|parameters| self.restore_elements(parameters));
+        if let Some(parameters) = &mut kernel.parameters {
+            for (parameter, (_, name)) in parameters.iter_mut().zip(&self.args) {
+                parameter.name = (*name).to_owned();
+            }
+            self.restore_elements(parameters);
+        }
         Ok(kernel)
     }
 

@@ -190,8 +190,8 @@ impl Lane {
         let mut enqueue = Enqueue::new(queue, &wait_list, starts_now || pace.timed);
         let result = calls(&mut enqueue).and_then(|()| enqueue.settle());
         let Enqueue { calls, events, .. } = enqueue;
-        if calls == 0 && result.is_err() {
-            return result.map(|()| unreachable!());
+        if calls == 0 {
+            result.clone()?;
         }
 
         let point = Point { lane: self, position: tail + calls.max(1) as u64 };

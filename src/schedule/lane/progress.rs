@@ -151,8 +151,10 @@ impl Lane {
             && let Some(mark) = state.marks.front().filter(|mark| mark.position <= reached)
         {
             failure = mark.event.progress().err();
-            if let Some((sample, first)) = &mark.sample {
-                first.profile_until(&mark.event).iter().for_each(|profile| sample.note(profile.duration()));
+            if let Some((sample, first)) = &mark.sample
+                && let Ok(profile) = first.profile_until(&mark.event)
+            {
+                sample.note(profile.duration());
             }
             self.long_count.fetch_sub(mark.long.into(), Relaxed);
             state.marks.pop_front();
@@ -177,7 +179,9 @@ impl Lane {
     #[cold]
     fn fail(&self, state: &mut State, error: Error) -> Vec<Point> {
         // The error may have been the wait's own, with commands still running on memory that is about to go.
-        state.queue.take().iter().for_each(|queue| drop(queue.finish()));
+        if let Some(queue) = state.queue.take() {
+            drop(queue.finish());
+        }
         let error = match state.suspects.as_slice() {
             [] => error.during(format_args!("a transfer failed on {}", self.device)),
             names => error.during(format_args!("`{}` or a transfer failed on {}", names.join("`, `"), self.device)),
