@@ -54,11 +54,14 @@ impl<V: Clone + PartialEq> IntervalMap<V> {
     /// Simplifies every run, and merges neighbours that are equal then.
     pub fn tidy(&mut self, mut simplify: impl FnMut(&mut V)) {
         simplify(&mut self.first);
-        let mut previous = self.first.clone();
-        self.rest.retain(|_, value| {
-            simplify(value);
-            *value != std::mem::replace(&mut previous, value.clone())
-        });
+        self.rest.values_mut().for_each(simplify);
+        // A value may be a long list, so none is copied.
+        let pairs = self.rest.iter().zip([&self.first].into_iter().chain(self.rest.values()));
+        let repeats: Vec<usize> =
+            pairs.filter(|((_, value), previous)| value == previous).map(|((&start, _), _)| start).collect();
+        for start in repeats {
+            self.rest.remove(&start);
+        }
     }
 
     pub fn runs(&self) -> usize {

@@ -222,6 +222,24 @@ mod tests {
     }
 
     #[test]
+    fn a_tidy_copies_no_value() {
+        #[derive(PartialEq)]
+        struct Counted<'a>(u8, &'a std::cell::Cell<usize>);
+        impl Clone for Counted<'_> {
+            fn clone(&self) -> Self {
+                self.1.set(self.1.get() + 1);
+                Self(self.0, self.1)
+            }
+        }
+        let copies = std::cell::Cell::new(0);
+        let mut map = RegionMap::new(8, Counted(0, &copies));
+        map.update(&Region::run(2..4), |value| value.0 = 1);
+        copies.set(0);
+        map.tidy_now(|_| {});
+        assert_eq!((copies.get(), map.cells()), (0, 3));
+    }
+
+    #[test]
     fn runs_that_have_become_equal_do_not_pile_up() {
         let mut map = RegionMap::new(1 << 20, 0);
         for byte in 0..100_000 {
