@@ -167,3 +167,16 @@ fn threads_take_turns_when_only_one_command_fits() {
         });
     });
 }
+
+#[test]
+fn a_gpu_reaches_any_number_of_parts_of_host_data_beyond_its_budget() {
+    on_a_gpu(|queue, device| {
+        device.set_memory_budget(Some(4096));
+        let data = Buffer::from_vec(vec![1; 100 * 256]);
+        for start in (0..data.len()).step_by(256) {
+            queue.submit(|h| each(h, "add", data.read_write().range(start..start + 256).on_host(), 1)).unwrap();
+        }
+        assert_all(&data, 2);
+        assert_eq!(device.memory_stats().allocated, 0);
+    });
+}

@@ -69,7 +69,8 @@ impl Residence {
         let covers = |span: &Range<usize>, window: &Range<usize>| span.start <= window.start && window.end <= span.end;
         let span = if used.staged {
             find(&|span| span.start == used.window.start && covers(span, &used.window)).ok_or(used.window.clone())
-        } else if kind.is_host_memory() || kind == Kind::Image || (room == Room::Ample && fit_whole(uses, device)) {
+        } else if !kind.is_evictable() || kind == Kind::Image || (room == Room::Ample && fit_whole(uses, device)) {
+            // Parts that are never evicted would pile up.
             Err(0..storage.bytes)
         } else {
             let (needed, alignment) = (shared_window(used, uses), device.info().base_alignment);
