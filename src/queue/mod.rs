@@ -62,11 +62,18 @@ pub struct Queue(Arc<Inner>);
 struct Inner {
     account: Arc<Account>,
     in_order: bool,
-    /// What every new command follows: the last one if the queue is in order, or else the last barrier.
-    gate: Mutex<Event>,
+    gate: Mutex<Gate>,
     has_gate: AtomicBool,
     /// Takes the commands instead of the device.
     recording: Option<Recording>,
+}
+
+#[derive(Default)]
+struct Gate {
+    /// What every new command follows: the last one if the queue is in order, or else the last barrier.
+    event: Event,
+    /// How many of the queue's held commands the last barrier follows, so that the next need not.
+    covered: u64,
 }
 
 impl Queue {
@@ -154,15 +161,15 @@ impl Queue {
             return submit(command);
         }
         let mut gate = gate.lock();
-        command.follows.push(gate.clone());
-        if is_barrier {
-            command.follows.extend(account.outstanding());
-        }
+        let (outstanding, covered) =
+            if is_barrier { account.outstanding(gate.covered) } else { (Vec::new(), gate.covered) };
+        command.follows.push(gate.event.clone());
+        command.follows.extend(outstanding);
         let event = submit(command)?;
         if is_barrier || *in_order {
-            *gate = event.clone();
+            *gate = Gate { event: event.clone(), covered };
         }
-        has_gate.store(*in_order || !gate.is_past(), Ordering::Release);
+        has_gate.store(*in_order || !gate.event.is_past(), Ordering::Release);
         Ok(event)
     }
 

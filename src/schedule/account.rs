@@ -18,7 +18,7 @@ pub struct Account {
     pub profiling: bool,
     handler: Option<AsyncHandler>,
     last: [Position; LANES],
-    held: Mutex<Vec<Arc<Node>>>,
+    held: Mutex<HeldCommands>,
     errors: Mutex<Errors>,
 }
 
@@ -26,6 +26,19 @@ pub struct Account {
 #[derive(Default)]
 #[repr(align(64))]
 struct Position(AtomicU64);
+
+#[derive(Default)]
+struct HeldCommands {
+    /// Each with the count of those that were held before it. Some may have resolved.
+    nodes: Vec<(u64, Arc<Node>)>,
+    count: u64,
+}
+
+impl HeldCommands {
+    fn forget_resolved(&mut self) {
+        self.nodes.retain(|(_, node)| node.outcome().is_none());
+    }
+}
 
 #[derive(Default)]
 struct Errors {
@@ -53,13 +66,13 @@ impl Account {
     }
 
     pub fn note_held(&self, node: &Arc<Node>) {
-        let mut held = self.held.lock();
-        if held.len() == held.capacity() {
-            held.retain(|node| node.outcome().is_none());
-            let room = held.len();
-            held.reserve(room);
+        let held = &mut *self.held.lock();
+        if held.nodes.len() == held.nodes.capacity() {
+            held.forget_resolved();
+            held.nodes.reserve(held.nodes.len());
         }
-        held.push(node.clone());
+        held.nodes.push((held.count, node.clone()));
+        held.count += 1;
     }
 
     /// Its work that the driver has.
@@ -71,16 +84,20 @@ impl Account {
 
     fn still_held(&self) -> Vec<Arc<Node>> {
         let mut held = self.held.lock();
-        held.retain(|node| node.outcome().is_none());
-        held.clone()
+        held.forget_resolved();
+        held.nodes.iter().map(|(_, node)| node.clone()).collect()
     }
 
-    /// All that it has submitted and is not known to have ended.
-    pub fn outstanding(&self) -> Vec<Event> {
+    /// All that it has submitted and is not known to have ended, but for the first `covered` commands that it held.
+    /// Also gives how many it has held by now.
+    pub fn outstanding(&self, covered: u64) -> (Vec<Event>, u64) {
         // Held commands first: one that is released in between is then among the issued.
-        let mut stamps: Vec<Stamp> = self.still_held().into_iter().map(Stamp::Node).collect();
+        let held = self.held.lock();
+        let (first, count) = (held.nodes.partition_point(|(number, _)| *number < covered), held.count);
+        let mut stamps: Vec<Stamp> = held.nodes[first..].iter().map(|(_, node)| Stamp::Node(node.clone())).collect();
+        drop(held);
         stamps.extend(self.issued().iter().map(Stamp::Point));
-        stamps.into_iter().map(Event::from).collect()
+        (stamps.into_iter().map(Event::from).collect(), count)
     }
 
     /// Waits for all that it has submitted so far, whether that fails or not.

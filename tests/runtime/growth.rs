@@ -1,5 +1,8 @@
 //! Memory follows the unfinished commands alone, and no chain is too long for the stack.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use syclone::prelude::*;
 
 use crate::common::{Child, Gate, resident_bytes, time_limit};
@@ -49,4 +52,24 @@ fn a_long_held_chain_fits_a_small_stack() {
         assert!(error.contains("boom") && error.len() < 200, "{error}");
     };
     std::thread::Builder::new().stack_size(2 * MIB).spawn(chain).unwrap().join().unwrap();
+}
+
+/// With an edge from every earlier command, these barriers would take hundreds of megabytes.
+#[test]
+fn a_held_barrier_follows_only_what_came_after_the_last() {
+    Child::new().run(|| {
+        let (queue, gate, count) = (Queue::new().unwrap(), Gate::new(), Arc::new(AtomicUsize::new(0)));
+        gate.event(&queue);
+        let before = resident_bytes();
+        for step in 0..4000 {
+            let count = count.clone();
+            queue.barrier().unwrap();
+            queue.host_task((), move |()| assert_eq!(count.fetch_add(1, Relaxed), step)).unwrap();
+        }
+        assert!(resident_bytes() < before + 64 * MIB);
+        gate.open();
+        queue.barrier().unwrap().wait().unwrap();
+        assert_eq!(count.load(Relaxed), 4000);
+        queue.wait().unwrap();
+    });
 }
