@@ -19,13 +19,9 @@ use syclone::{Accessor, Arguments, LaunchRange, Merge, Pod, Result};
 /// More items than a batch takes.
 const WIDE: usize = 300;
 
-/// Each kernel is a program of its own, since PoCL compiles all of a program's kernels again for each merge.
 fn kernel(name: &str) -> Kernel {
-    static PROGRAMS: LazyLock<Vec<(&str, Program)>> = LazyLock::new(|| {
-        include_str!("kernels.cl").split("\n\n").map(|text| (text, Program::new(text).unwrap())).collect()
-    });
-    let (_, program) = PROGRAMS.iter().find(|(text, _)| text.contains(&format!("void {name}("))).unwrap();
-    program.kernel(name).unwrap()
+    static PROGRAM: LazyLock<Program> = LazyLock::new(|| Program::new(include_str!("kernels.cl")).unwrap());
+    PROGRAM.kernel(name).unwrap()
 }
 
 fn launch<const D: usize>(

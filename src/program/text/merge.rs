@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::habits::nesting;
 use super::lexer::{Kind, Token, directives, tokens};
+use super::prune::without_uncalled_kernels;
 use super::{Library, Text};
 use crate::Result;
 use crate::error::ensure;
@@ -76,11 +77,12 @@ impl<'a> Merger<'a> {
         (0..).map(|number| format!("{name}{number}")).find(|name| !self.declared.contains(name)).unwrap_or_default()
     }
 
-    /// All the texts and then `code`, with the options of the first.
+    /// What `code` needs of the texts and then `code` itself, with the options of the first.
     pub fn finish(mut self, headers: &[&str], code: &str) -> Text {
         headers.iter().for_each(|header| _ = self.library.add(header));
         let options = self.parts.first().map(|(text, _)| text.options.clone()).unwrap_or_default();
-        Text::new(self.library, format!("{}#line 1 \"generated\"\n{code}", self.body), options)
+        let body = without_uncalled_kernels(&self.body, code);
+        Text::new(self.library, format!("{body}#line 1 \"generated\"\n{code}"), options)
     }
 }
 

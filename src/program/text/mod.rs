@@ -6,6 +6,7 @@ mod include;
 mod lexer;
 mod library;
 mod merge;
+mod prune;
 
 use std::sync::OnceLock;
 
