@@ -43,7 +43,7 @@ pub use trace::Trace;
 /// The names that most programs need.
 pub mod prelude {
     pub use crate::{
-        Aspect, Buffer, ByValue, Device, Event, Graph, Handler, Image, Kernel, Local, NdRange, Operator, Program,
-        Queue, Sampler, Source, Token, Usm, Variable,
+        Addressing, Aspect, Buffer, ByValue, Device, Event, Filter, Graph, Handler, Image, Kernel, Local, NdRange,
+        Operator, Program, Queue, Sampler, Source, Token, Usm, Variable,
     };
 }

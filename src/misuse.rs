@@ -97,6 +97,11 @@ misuses! {
         wrong "graph.rebind(&x, &x)?;",
         right "unsafe { graph.rebind(&x, &x) }?;",
         "";
+    a_buffer_in_place_of_an_accessor: E0277,
+        "let kernel = Program::new(\"\")?.kernel(\"\")?;",
+        wrong "let argument = &x;",
+        right "let argument = x.read();",
+        "unsafe { queue.single_task(&kernel, argument) }?;";
     elements_that_are_not_pod: E0277,
         "",
         wrong "Buffer::from_vec(vec![true]);",

@@ -80,6 +80,9 @@ impl<T: Pod, const D: usize, M> Accessor<T, D, M> {
 
     /// Narrows the accessor to a part, whose first element becomes element 0: SYCL's ranged accessor.
     /// A range out of bounds is an error when the accessor is used.
+    ///
+    /// Its rows stay the buffer's [`row_pitch`](Buffer::row_pitch) apart. A kernel's `SYCLONE_VIEW` knows that,
+    /// while a plain pointer must be indexed so.
     pub fn range(mut self, bounds: impl Bounds<D>) -> Self {
         let ranges = bounds.ranges(self.shape());
         if let Some(part) = self.access.part(&ranges, size_of::<T>()) {

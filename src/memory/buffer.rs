@@ -187,7 +187,13 @@ impl<T: Pod, const D: usize> Buffer<T, D> {
         Ok(Self::over(self.storage.clone(), part.map_err(|error| error.during(&self.storage))?))
     }
 
-    /// The same elements in another shape.
+    /// The same elements in another shape. This is also how a vector gets more dimensions.
+    ///
+    /// ```
+    /// let matrix = syclone::Buffer::from_vec(vec![1, 2, 3, 4, 5, 6]).reshape([2, 3])?;
+    /// assert_eq!(matrix.host_read()?[[1, 0]], 4);
+    /// # Ok::<(), syclone::Error>(())
+    /// ```
     pub fn reshape<const E: usize>(&self, shape: impl Shape<E>) -> Result<Buffer<T, E>> {
         self.reinterpret(shape)
     }
@@ -204,7 +210,8 @@ impl<T: Pod, const D: usize> Buffer<T, D> {
         ensure!(
             region.bytes() == bytes,
             Shape,
-            "{storage} has {bytes} bytes, but the shape {shape:?} takes {}",
+            "{storage} has {} elements ({bytes} bytes), but the shape {shape:?} takes {} bytes",
+            self.len(),
             region.bytes()
         );
         let address = storage.state.lock().residence.host_address().unwrap_or(0);

@@ -1,6 +1,7 @@
 //! Images and samplers. An image is a storage whose device copies are OpenCL images, and move whole.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -19,6 +20,10 @@ pub trait Channel: Pod {
 }
 
 /// A pixel: one [`Channel`], or an array of two or four.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a pixel",
+    note = "a pixel is one number of at most 32 bits, or an array of 2 or 4; pad RGB to RGBA"
+)]
 pub trait Pixel: Pod {
     #[doc(hidden)]
     type Channel: Channel;
@@ -58,6 +63,13 @@ impl<C: Channel> Pixel for [C; 4] {
 /// Pixels in 2 or 3 dimensions, for a kernel's `image2d_t` or `image3d_t`.
 ///
 /// Its shape is `[height, width]` or `[depth, height, width]`, while OpenCL C takes coordinates as `(x, y, z)`.
+/// A kernel must use the functions for its channels. Nothing checks that, and the others give garbage.
+///
+/// | channels | read with, and write with the like |
+/// | --- | --- |
+/// | `f32`, `f16`, or any that are [`normalized`](Self::normalized) | `read_imagef` |
+/// | `u8`, `u16`, `u32` | `read_imageui` |
+/// | `i8`, `i16`, `i32` | `read_imagei` |
 ///
 /// ```
 /// # use syclone::prelude::*;
@@ -68,7 +80,7 @@ impl<C: Channel> Pixel for [C; 4] {
 /// }";
 /// let mean = queue.build(source)?.kernel("mean")?;
 /// let image = Image::from_vec([1, 2], vec![[2.0f32; 4], [4.0; 4]])?;
-/// let sampler = Sampler::new(syclone::Addressing::ClampToEdge, syclone::Filter::Linear);
+/// let sampler = Sampler::new(Addressing::ClampToEdge, Filter::Linear);
 /// let out = Buffer::<f32>::new(1)?;
 /// // SAFETY: the kernel writes one element.
 /// unsafe { queue.single_task(&mean, (image.read(), &sampler, out.discard_write())) }?;
@@ -89,7 +101,7 @@ impl<P: Pixel, const D: usize> Image<P, D> {
         Self::over(Buffer::new(shape)?, P::Channel::TYPES[0])
     }
 
-    /// An image of these pixels, row by row.
+    /// An image of these pixels, row by row. Integers stay integers, unlike in [`normalized`](Self::normalized).
     pub fn from_vec(shape: impl Shape<D>, pixels: Vec<P>) -> Result<Self> {
         Self::over(Buffer::from_vec(pixels).reshape(shape)?, P::Channel::TYPES[0])
     }
@@ -140,7 +152,7 @@ impl<P: Pixel, const D: usize> Image<P, D> {
         ImageAccessor::new(self.0.discard_write())
     }
 
-    /// As [`Buffer::host_read`].
+    /// Waits for the writers, and gives the host the pixels. In async code, await the writer's event first.
     pub fn host_read(&self) -> Result<HostAccessor<'static, P, D, ReadOnly>> {
         self.0.host_read()
     }
@@ -148,6 +160,17 @@ impl<P: Pixel, const D: usize> Image<P, D> {
     /// As [`Buffer::host_write`].
     pub fn host_write(&self) -> Result<HostAccessor<'static, P, D, Writable>> {
         self.0.host_write()
+    }
+
+    /// A copy of the pixels, row by row.
+    pub fn to_vec(&self) -> Result<Vec<P>> {
+        self.0.to_vec()
+    }
+}
+
+impl<P: Pixel, const D: usize> fmt::Debug for Image<P, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Image").field(&self.0).finish()
     }
 }
 
@@ -179,6 +202,17 @@ pub struct Sampler {
     filter: Filter,
     normalized: bool,
     objects: Arc<PerDevice<Arc<driver::Sampler>>>,
+}
+
+impl fmt::Debug for Sampler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { addressing, filter, normalized, .. } = self;
+        f.debug_struct("Sampler")
+            .field("addressing", addressing)
+            .field("filter", filter)
+            .field("normalized", normalized)
+            .finish()
+    }
 }
 
 impl Sampler {

@@ -146,7 +146,7 @@ fn probe(text: &Text, types: &[String], options: &str, device: Device) -> Result
     enqueued.and(queue.drain())?;
     let resolve = |&[size, kind]: &[u32; 2]| match known.get((kind as usize).wrapping_sub(1)) {
         Some(element) => Some(*element),
-        None => (size > 0).then_some(ElementType { scalar: None, lanes: 1, size: size as usize }),
+        None => (size > 0).then_some(ElementType { scalar: None, lanes: 1, size: size as usize, rust_name: None }),
     };
     Ok(answers.iter().map(resolve).collect())
 }

@@ -7,6 +7,10 @@ use crate::memory::{HostPart, Uses};
 use crate::{Accessor, HostAccessor, Result, TokenAccessor};
 
 /// One accessor, a token's, `()`, or a tuple or `Vec` of such. A host task gets them in the same form.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an accessor, or a tuple or `Vec` of them",
+    note = "pass a buffer or a `Usm` as `x.read()` or `x.read_write()`; a host task captures other values"
+)]
 pub trait Accessors {
     /// What a host task gets: a [`HostAccessor`] for each accessor, and `()` for a token.
     type Host<'a>;
@@ -84,6 +88,10 @@ macro_rules! tuple {
 super::arguments::for_tuples!(tuple);
 
 /// What a host task may return: `()`, or a `Result` with any error.
+#[diagnostic::on_unimplemented(
+    message = "a host task can't return `{Self}`",
+    note = "return `()` or a `Result<(), E>`, and hand values out through a buffer or a channel"
+)]
 pub trait TaskResult {
     #[doc(hidden)]
     fn into_result(self) -> Result<()>;

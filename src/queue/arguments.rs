@@ -19,6 +19,11 @@ use crate::{Accessor, ImageAccessor, ReadOnly, Result, Sampler, TokenAccessor};
 /// | `usize` | any integer that can hold it |
 /// | [`Local`], [`Reduction`](crate::Reduction) | `local T*` |
 /// | [`ImageAccessor`], [`&Sampler`](Sampler) | `image2d_t` or `image3d_t`, `sampler_t` |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` can't be passed to a kernel",
+    note = "pass a buffer, a `Usm` or an image as an accessor, such as `x.read()` or `x.read_write()`",
+    note = "pass a struct as `ByValue(x)`, a `Variable` or a `Sampler` as `&x`, and a `bool` as an integer"
+)]
 pub trait Arguments {
     #[doc(hidden)]
     fn bind(self, binder: &mut Binder<'_>) -> Result<()>;
@@ -56,6 +61,21 @@ impl Arguments for Argument<'_> {
 }
 
 /// Local memory for each work-group: SYCL's `local_accessor`. It starts uninitialised.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// # let queue = Queue::new()?;
+/// let source = "kernel void mirror(global int* a, local int* tile) {
+///     tile[get_local_id(0)] = a[get_global_id(0)];
+///     barrier(CLK_LOCAL_MEM_FENCE);
+///     a[get_global_id(0)] = tile[get_local_size(0) - 1 - get_local_id(0)];
+/// }";
+/// let (mirror, a) = (queue.build(source)?.kernel("mirror")?, Buffer::from_iter(0..6));
+/// // SAFETY: each item touches its own element, and the tile has one for each item of a group.
+/// unsafe { queue.parallel_for(NdRange::new(6, 3), &mirror, (a.read_write(), Local::<i32>::new(3))) }?;
+/// assert_eq!(a.to_vec()?, [2, 1, 0, 5, 4, 3]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Local<T>(usize, PhantomData<T>);
 
@@ -72,7 +92,33 @@ impl<T: Pod> Arguments for Local<T> {
     }
 }
 
-/// Passes a struct by value. Its size must be that of the kernel's.
+/// Passes a struct by value, or an array as one vector. Its size must be that of the kernel's.
+///
+/// A struct must be [`Pod`], as a buffer's elements must: `repr(C)`, with its padding spelled out.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// use syclone::{Pod, Zeroable, vector::Float3};
+///
+/// #[derive(Clone, Copy, Pod, Zeroable)]
+/// #[bytemuck(crate = "syclone::bytemuck")] // unless you depend on bytemuck yourself
+/// #[repr(C)]
+/// struct Body {
+///     speed: Float3,
+///     mass: f32,
+///     padding: [f32; 3],
+/// }
+///
+/// # let queue = Queue::new()?;
+/// let source = "typedef struct { float3 speed; float mass; } Body;
+///     kernel void momentum(Body body, global float3* out) { *out = body.mass * body.speed; }";
+/// let (momentum, out) = (queue.build(source)?.kernel("momentum")?, Buffer::<Float3>::new(1)?);
+/// let body = Body { speed: [1.0, 2.0, 3.0].into(), mass: 2.0, ..Body::zeroed() };
+/// // SAFETY: the kernel writes one element.
+/// unsafe { queue.single_task(&momentum, (ByValue(body), out.discard_write())) }?;
+/// assert_eq!(*out.to_vec()?[0], [2.0, 4.0, 6.0]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct ByValue<T>(pub T);
 

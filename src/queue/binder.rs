@@ -248,18 +248,24 @@ impl<'a> Binder<'a> {
 }
 
 /// Vectors and their scalars stand for each other, and an array or a struct for any run of what is declared.
+/// 3-vectors are the exception, since packed triples would lack their fourth lane.
 #[inline]
 fn points_to(parameter: &Parameter, given: ElementType) -> bool {
     parameter.element.is_none_or(|declared| match (declared.scalar, given.scalar) {
-        (Some(_), Some(_)) => declared.scalar == given.scalar,
-        (Some(_), None) => given.size.is_multiple_of(declared.size),
+        (Some(_), Some(_)) => declared.scalar == given.scalar && (declared.lanes, given.lanes) != (3, 1),
+        (Some(_), None) => given.size.is_multiple_of(declared.size) && numbers_agree(declared, given),
         (None, Some(_)) => false,
         (None, None) => given.size == declared.size,
     })
 }
 
-/// Of a Rust struct or array only the size is known.
+/// Of a Rust struct only the size is known.
 #[inline]
 fn is_same(declared: ElementType, given: ElementType) -> bool {
-    declared == given || (given.scalar.is_none() && declared.size == given.size)
+    declared == given || (given.scalar.is_none() && declared.size == given.size && numbers_agree(declared, given))
+}
+
+#[inline]
+fn numbers_agree(declared: ElementType, given: ElementType) -> bool {
+    declared.scalar.is_none_or(|declared| given.innermost().is_none_or(|given| given == declared))
 }

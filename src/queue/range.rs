@@ -12,6 +12,10 @@ const MOST_ITEMS: usize = u32::MAX as usize;
 ///
 /// Ranges are row-major, so the last length varies fastest: `[a, b, c]` reaches the kernel as OpenCL's
 /// `{c, b, a}`, and `get_global_id(0)` counts along `c`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the range of a launch",
+    note = "pass a `usize`, an array such as `[rows, columns]`, or an `NdRange`"
+)]
 pub trait LaunchRange<const D: usize> {
     #[doc(hidden)]
     fn grid(self) -> Grid;

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod elements;
 mod errors;
 mod faults;
 mod growth;

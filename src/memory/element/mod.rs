@@ -2,7 +2,7 @@
 
 pub mod vector;
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::fmt;
 
 use bytemuck::Pod;
@@ -97,6 +97,9 @@ pub struct ElementType {
     pub scalar: Option<Scalar>,
     pub lanes: u8,
     pub size: usize,
+    /// The name of a Rust type that OpenCL C lacks.
+    #[serde(skip)]
+    pub rust_name: Option<&'static str>,
 }
 
 impl ElementType {
@@ -111,11 +114,27 @@ impl ElementType {
             scalar: known.map(|(scalar, _)| scalar),
             lanes: known.map_or(1, |(_, lanes)| lanes),
             size: size_of::<T>(),
+            rust_name: known.is_none().then(type_name::<T>),
         }
     }
 
     pub fn vector(scalar: Scalar, lanes: u8) -> Self {
-        Self { scalar: Some(scalar), lanes, size: scalar.size() * usize::from(lanes).next_power_of_two() }
+        Self {
+            scalar: Some(scalar),
+            lanes,
+            size: scalar.size() * usize::from(lanes).next_power_of_two(),
+            rust_name: None,
+        }
+    }
+
+    /// The number that it consists of, in an array too. Only a type's name can tell that of every array.
+    pub fn innermost(&self) -> Option<Scalar> {
+        let Some(name) = self.rust_name else { return self.scalar };
+        match name.trim_start_matches('[').split(';').next()? {
+            "usize" => Some(if usize::BITS == 64 { Scalar::Ulong } else { Scalar::Uint }),
+            "isize" => Some(if isize::BITS == 64 { Scalar::Long } else { Scalar::Int }),
+            name => Scalar::ALL.iter().copied().find(|scalar| scalar.rust_name() == name),
+        }
     }
 
     /// The built-in type of this name, such as `float4`.
@@ -139,7 +158,10 @@ impl fmt::Display for ElementType {
         match (self.name(), self.scalar) {
             (Some(name), Some(scalar)) if self.lanes == 1 => write!(f, "`{name}` (`{}`)", scalar.rust_name()),
             (Some(name), _) => write!(f, "`{name}`"),
-            _ => write!(f, "a type of {} bytes", self.size),
+            _ => match self.rust_name {
+                Some(name) => write!(f, "`{name}` ({} bytes)", self.size),
+                None => write!(f, "a type of {} bytes", self.size),
+            },
         }
     }
 }
