@@ -265,7 +265,10 @@ fn is_same(declared: ElementType, given: ElementType) -> bool {
     declared == given || (given.scalar.is_none() && declared.size == given.size && numbers_agree(declared, given))
 }
 
+/// An array of bytes is raw data, of any type.
 #[inline]
 fn numbers_agree(declared: ElementType, given: ElementType) -> bool {
-    declared.scalar.is_none_or(|declared| given.innermost().is_none_or(|given| given == declared))
+    declared
+        .scalar
+        .is_none_or(|declared| given.innermost().is_none_or(|given| given == declared || given == Scalar::Uchar))
 }

@@ -29,6 +29,7 @@ fn an_array_stands_only_for_its_own_numbers() {
     let step = ByValue([1f32, 2.0, 3.0, 4.0]);
     assert_eq!(run("quads", &[[1f32; 4]], step).unwrap(), [[2.0, 3.0, 4.0, 5.0]]);
     assert_eq!(run("uints", &[[[7u32; 2]; 1]], ()).unwrap(), [[[7, 8]]]);
+    assert_eq!(run("uints", &[[255u8; 8]], ()).unwrap(), [[255, 255, 255, 255, 0, 0, 0, 0]]);
     assert_error(run("quads", &[[1f64; 4]], step), Argument, &["`data`", "float4", "[f64; 4]"]);
     assert_error(run("quads", &[[1f32; 4]], ByValue([1; 4])), Argument, &["`step`", "[i32; 4]"]);
     assert_error(run("uints", &[[[7f32; 2]; 1]], ()), Argument, &["uint", "[[f32; 2]; 1]"]);
