@@ -11,20 +11,22 @@ use crate::bare::{Arg, memory};
 use crate::{Bare, compare, repeat};
 
 const GROUP: usize = 256;
+/// The iterations between two reads of the residual, as in the example.
+const ROUND: usize = 10;
 
 pub fn compare_sizes(queue: &Queue, bare: &Bare) -> Result<()> {
-    // Few enough iterations that the residual stays a normal number.
-    let largest = queue.device().has(Aspect::Gpu).then_some((4096, 10));
-    [(16, 12), (64, 40), (1024, 10)]
+    let largest = queue.device().has(Aspect::Gpu).then_some((4096, ROUND));
+    [(16, 1), (16, ROUND), (64, ROUND), (1024, ROUND)]
         .into_iter()
         .chain(largest)
-        .try_for_each(|(side, count)| compare_size(queue, bare, side, count))
+        .try_for_each(|(side, recorded)| compare_size(queue, bare, side, recorded))
 }
 
-fn compare_size(queue: &Queue, bare: &Bare, side: usize, count: usize) -> Result<()> {
+/// With a graph of `recorded` iterations.
+fn compare_size(queue: &Queue, bare: &Bare, side: usize, recorded: usize) -> Result<()> {
     let (a, n) = (Sparse::laplacian(side), side * side);
     let b = a.times(&(0..n).map(|i| (i * i % 17) as f32 - 8.0).collect::<Vec<_>>());
-    let (solver, bb) = (Solver::new(queue, &a, &b)?, example::squared_norm(b.iter().copied()));
+    let (solver, bb) = (Solver::new(queue, &a, &b, recorded)?, example::squared_norm(b.iter().copied()));
 
     let program = queue.build([example::KERNELS, include_str!("solver.cl")].concat())?;
     let (starts, columns, values) = (bare.buffer(&a.starts)?, bare.buffer(&a.columns)?, bare.buffer(&a.values)?);
@@ -60,10 +62,10 @@ fn compare_size(queue: &Queue, bare: &Bare, side: usize, count: usize) -> Result
         .map(prepare)
         .collect::<Result<Vec<_>>>()?;
 
-    let ours = repeat(count, || queue.replay(&solver.iteration), || solver.rr.host_read().map(drop));
+    let ours = repeat(ROUND / recorded, || queue.replay(&solver.round), || solver.rr.host_read().map(drop));
     let theirs =
-        repeat(count, || launches.iter().try_for_each(|launch| bare.run(launch)), || bare.read(&rr, &mut [0.0]));
-    compare(&format!("a conjugate-gradient iteration, {n} unknowns"), count, ours, theirs)?;
+        repeat(ROUND, || launches.iter().try_for_each(|launch| bare.run(launch)), || bare.read(&rr, &mut [0.0]));
+    compare(&format!("a conjugate-gradient iteration, {n} unknowns, {recorded} to a graph"), ROUND, ours, theirs)?;
     let (ours, theirs) = (solver.x.to_vec()?, bare.to_vec(&x)?);
     let gap = example::squared_norm(ours.iter().zip(&theirs).map(|(a, b)| a - b));
     assert!(gap <= 1e-4 * example::squared_norm(ours), "the solutions differ by {gap}");

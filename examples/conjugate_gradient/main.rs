@@ -1,6 +1,6 @@
 //! `conjugate_gradient [SIDE]`: solves Poisson's equation on a square grid, as a sparse system `A x = b`.
 //!
-//! The solver's scalars stay on the device, so one iteration is a graph that replays with no wait.
+//! The solver's scalars stay on the device, so a round of iterations is a graph with no wait in it.
 
 mod solver;
 
@@ -14,14 +14,12 @@ const ROUND: usize = 10;
 
 /// The solution, and the iterations that it took.
 fn solve(queue: &Queue, a: &Sparse, b: &[f32]) -> syclone::Result<(Vec<f32>, usize)> {
-    let (Solver { iteration, x, rr }, n, bb) = (Solver::new(queue, a, b)?, b.len(), squared_norm(b.iter().copied()));
-    print!("an iteration runs as:\n{iteration}");
+    let (Solver { round, x, rr }, n, bb) = (Solver::new(queue, a, b, ROUND)?, b.len(), squared_norm(b.iter().copied()));
+    println!("steps in a round of {ROUND} iterations: {}", round.steps().len());
 
     let mut iterations = 0;
     while iterations < n && rr.host_read()?[0] > TOLERANCE.powi(2) * bb {
-        for _ in 0..ROUND {
-            queue.replay(&iteration)?;
-        }
+        queue.replay(&round)?;
         iterations += ROUND;
     }
     Ok((x.to_vec()?, iterations))

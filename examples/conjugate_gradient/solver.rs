@@ -1,4 +1,4 @@
-//! The sparse matrix, and one iteration of the solver as a graph.
+//! The sparse matrix, and a round of iterations of the solver as a graph.
 
 use syclone::prelude::*;
 
@@ -36,7 +36,7 @@ pub fn squared_norm(vector: impl IntoIterator<Item = f32>) -> f32 {
 }
 
 pub struct Solver {
-    pub iteration: Graph,
+    pub round: Graph,
     /// The solution so far.
     pub x: Buffer<f32>,
     /// The square of its residual.
@@ -44,7 +44,8 @@ pub struct Solver {
 }
 
 impl Solver {
-    pub fn new(queue: &Queue, a: &Sparse, b: &[f32]) -> syclone::Result<Self> {
+    /// Records a round of this many `iterations`.
+    pub fn new(queue: &Queue, a: &Sparse, b: &[f32], iterations: usize) -> syclone::Result<Self> {
         let program = queue.build(KERNELS)?;
         let (multiply, advance, turn) =
             (program.kernel("multiply")?, program.kernel("advance")?, program.kernel("turn")?);
@@ -57,15 +58,15 @@ impl Solver {
         let [rr, old_rr, pq] = ["rr", "old rr", "pq"].map(|name| Buffer::from_slice(&[bb]).named(name));
 
         // SAFETY: the matrix's indices are in range. Each item writes its own elements, and the first one `old_rr`.
-        let iteration = queue.record(|queue| unsafe {
+        let iterate = |queue: &Queue| unsafe {
             let a = (starts.read(), columns.read(), values.read());
             let scalars = (rr.read(), old_rr.discard_write(), pq.discard_write().reduction(&sum));
             queue.parallel_for(n, &multiply, (a, p.read(), q.discard_write(), scalars))?;
             let vectors = (p.read(), q.read(), x.read_write(), r.read_write());
             queue.parallel_for(n, &advance, (old_rr.read(), pq.read(), vectors, rr.discard_write().reduction(&sum)))?;
-            queue.parallel_for(n, &turn, (rr.read(), old_rr.read(), r.read(), p.read_write()))?;
-            Ok(())
-        })?;
-        Ok(Self { iteration, x, rr })
+            queue.parallel_for(n, &turn, (rr.read(), old_rr.read(), r.read(), p.read_write())).map(drop)
+        };
+        let round = queue.record(|queue| (0..iterations).try_for_each(|_| iterate(queue)))?;
+        Ok(Self { round, x, rr })
     }
 }
