@@ -4,22 +4,43 @@
 
 #include <syclone/group.h>
 
+// The body of a function that leaves the fold in slots[0]. Its sixteen totals become one vector, but on PoCL only
+// in a function of its own.
+#define SYCLONE__FOLD_RUN(T, combine, slots, count)                                                         \
+  size_t i_ = 1;                                                                                            \
+  if (count >= 32) {                                                                                        \
+    T totals_[16];                                                                                          \
+    _Pragma("unroll") for (int j_ = 0; j_ < 16; j_++) totals_[j_] = slots[j_];                              \
+    for (i_ = 16; i_ + 16 <= count; i_ += 16)                                                               \
+      _Pragma("unroll") for (int j_ = 0; j_ < 16; j_++) totals_[j_] = combine(totals_[j_], slots[i_ + j_]); \
+    _Pragma("unroll") for (int j_ = 1; j_ < 16; j_++) totals_[0] = combine(totals_[0], totals_[j_]);        \
+    slots[0] = totals_[0];                                                                                  \
+  }                                                                                                         \
+  for (; i_ < count; i_++) slots[0] = combine(slots[0], slots[i_])
+
 // On a CPU a barrier costs more than a loop, so there one item does all the work.
-#define SYCLONE__FOLD_ALONE(combine, slots)                                                                 \
-  syclone_barrier();                                                                                        \
-  if (syclone_local_linear_id() == 0)                                                                       \
-    for (size_t left_ = syclone_local_linear_range(); left_ > 1; left_ -= left_ / 2)                        \
-      for (size_t i_ = 0; i_ < left_ / 2; i_++) slots[i_] = combine(slots[i_], slots[left_ - left_ / 2 + i_])
+#define SYCLONE__FOLD_ALONE(run, slots) \
+  syclone_barrier();                    \
+  if (syclone_local_linear_id() == 0) run(slots, syclone_local_linear_range())
 
-#define SYCLONE__FOLD_TOGETHER(combine, slots) syclone_group_reduce(combine, slots[syclone_local_linear_id()], slots)
+// Sixteen items fold columns, and one folds theirs. A tree would take every item through eight barriers.
+#define SYCLONE__FOLD_TOGETHER(T, combine, slots)                            \
+  SYCLONE__FOLD_COLUMNS(T, combine, slots, 16, syclone_local_linear_range()) \
+  SYCLONE__FOLD_COLUMNS(T, combine, slots, 1, min((uint)syclone_local_linear_range(), 16u))
 
-#define SYCLONE__FOLD(fold, combine, slots, results, keeps)                          \
-  do {                                                                               \
-    fold(combine, slots);                                                            \
-    if (syclone_local_linear_id() == 0) {                                            \
-      if (keeps) slots[0] = combine((results)[syclone_group_linear_id()], slots[0]); \
-      (results)[syclone_group_linear_id()] = slots[0];                               \
-    }                                                                                \
-  } while (0)
+#define SYCLONE__FOLD_COLUMNS(T, combine, slots, width, count)                                          \
+  syclone_barrier();                                                                                    \
+  if (syclone_local_linear_id() < width) {                                                              \
+    uint item_ = syclone_local_linear_id();                                                             \
+    T total_ = slots[item_];                                                                            \
+    for (uint i_ = item_ + width; i_ < (uint)(count); i_ += width) total_ = combine(total_, slots[i_]); \
+    slots[item_] = total_;                                                                              \
+  }
+
+#define SYCLONE__FOLD_STORE(combine, slots, results, keeps)                        \
+  if (syclone_local_linear_id() == 0) {                                            \
+    if (keeps) slots[0] = combine((results)[syclone_group_linear_id()], slots[0]); \
+    (results)[syclone_group_linear_id()] = slots[0];                               \
+  }
 
 #endif

@@ -20,9 +20,8 @@ impl Wrapper<'_> {
 
         let entry = merger.fresh_name("sy_wrapper");
         let parameters = (0..self.args.len()).map(|slot| self.declare(slot, &merger)).collect::<Result<Vec<_>>>()?;
-        let [starts, folds] = self.folds(&merger);
-        let code =
-            format!("kernel void {entry}({}) {{\n{starts}{}{folds}}}\n", parameters.join(", "), self.calls(&merger)?);
+        let ([helpers, starts, folds], calls) = (self.folds(&merger), self.calls(&merger)?);
+        let code = format!("{helpers}kernel void {entry}({}) {{\n{starts}{calls}{folds}}}\n", parameters.join(", "));
         let headers: &[&str] = if folds.is_empty() { &[] } else { &["syclone/fold.h"] };
         Ok((merger.finish(headers, &code), entry))
     }
@@ -67,22 +66,26 @@ impl Wrapper<'_> {
         Ok(lines.join(if is_batch { "  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n" } else { "" }))
     }
 
-    /// What the reduction variables need before the calls, and after them.
-    fn folds(&self, merger: &Merger<'_>) -> [String; 2] {
-        let method = if self.kernels[0].build.device.kind() == DeviceKind::Cpu { "ALONE" } else { "TOGETHER" };
-        let (mut before, mut after) = (String::new(), String::new());
+    /// What the reduction variables need before the kernel, before its calls, and after them.
+    fn folds(&self, merger: &Merger<'_>) -> [String; 3] {
+        let [mut helpers, mut before, mut after] = <[String; 3]>::default();
         for &(_, first, results) in &self.recipe.folds {
             let [element, combine] =
                 ["sy_element", "sy_combine"].map(|name| self.fold_name(first.into(), name, merger));
             let (identity, keeps) = (first + 1, first + 2);
             let results = format!("(global {element}*)(sy_{results} + sy_{})", results + 1);
             _ = writeln!(before, "  sy_{first}[syclone_local_linear_id()] = sy_{identity};");
-            _ = writeln!(
-                after,
-                "  SYCLONE__FOLD(SYCLONE__FOLD_{method}, {combine}, sy_{first}, {results}, sy_{keeps});"
-            );
+            if self.kernels[0].build.device.kind() == DeviceKind::Cpu {
+                let run = merger.fresh_name(&format!("sy_fold{first}_"));
+                let body = format!("SYCLONE__FOLD_RUN({element}, {combine}, slots, count);");
+                _ = writeln!(helpers, "void {run}(local {element}* slots, size_t count) {{ {body} }}");
+                _ = writeln!(after, "  SYCLONE__FOLD_ALONE({run}, sy_{first});");
+            } else {
+                _ = writeln!(after, "  SYCLONE__FOLD_TOGETHER({element}, {combine}, sy_{first})");
+            }
+            _ = writeln!(after, "  SYCLONE__FOLD_STORE({combine}, sy_{first}, {results}, sy_{keeps})");
         }
-        [before, after]
+        [helpers, before, after]
     }
 
     /// What a name has become in the operator of the fold that has this slot.
