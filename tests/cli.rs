@@ -28,7 +28,7 @@ fn under_layer(settings: &str, arguments: &str) -> Command {
 /// Runs it, expects the exit status, and gives its output followed by its errors.
 #[track_caller]
 fn expect_exit(code: i32, command: &mut Command) -> String {
-    let _limit = common::time_limit_plus(std::time::Duration::from_secs(600));
+    let _limit = common::time_limit_plus(std::time::Duration::from_mins(10));
     let output = command.output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(code), "{text}");

@@ -34,7 +34,7 @@ fn main() -> ExitCode {
         }
     }
 
-    syclone::set_timeout(Some(std::time::Duration::from_secs(300)));
+    syclone::set_timeout(Some(std::time::Duration::from_mins(5)));
     // Some cases count the bytes that the device moves.
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     let trials = conform::cases().into_iter().map(|case| Trial::ignorable_test(case.id(), move || run(&case)));

@@ -70,7 +70,7 @@ impl Run {
             .unwrap();
         let figure = |line: &str| line.split_once(' ').and_then(|(key, value)| Some((key.into(), value.parse().ok()?)));
         let figures = fs::read_to_string(report).unwrap().lines().filter_map(figure).collect();
-        Self { status: output.status, errors: String::from_utf8_lossy(&output.stderr).into_owned(), figures }
+        Self { status: output.status, errors: String::from_utf8_lossy_owned(output.stderr), figures }
     }
 
     fn clean(program: &str, size: &str) -> Self {

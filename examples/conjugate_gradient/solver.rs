@@ -27,7 +27,7 @@ impl Sparse {
 
     pub fn times(&self, x: &[f32]) -> Vec<f32> {
         let term = |at: u32| self.values[at as usize] * x[self.columns[at as usize] as usize];
-        self.starts.windows(2).map(|row| (row[0]..row[1]).map(term).sum()).collect()
+        self.starts.array_windows().map(|&[start, end]| (start..end).map(term).sum()).collect()
     }
 }
 

@@ -65,7 +65,7 @@ impl<T: Pod, R: Pod> Operator<T, R> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let code = OperatorCode {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            identity: Value::from_slice(bytemuck::bytes_of(&identity)),
+            identity: Value::from(bytemuck::bytes_of(&identity)),
             input: ElementType::of::<T>(),
             element: ElementType::of::<R>(),
             definition,

@@ -97,7 +97,7 @@ impl<'a> Sandbox<'a> {
                 .map(|&index| (uses[index].window.start - copy.window.start) % alignment)
                 .collect();
             copy.lead += skews.first().map_or(copy.window.start % alignment, |skew| (alignment - skew) % alignment);
-            device.capabilities().takes_host_pointers || skews.windows(2).all(|pair| pair[0] == pair[1])
+            device.capabilities().takes_host_pointers || skews.array_windows().all(|[a, b]| a == b)
         });
         let mut sandbox = Self { launch, command, copies: Vec::new(), bindings, device, queue };
         for mut copy in copies {

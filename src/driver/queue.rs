@@ -92,7 +92,7 @@ impl<'a> Enqueue<'a> {
 
     #[inline]
     fn push(&mut self, call: impl FnOnce(Raw, u32, *const Raw, *mut Raw) -> Result<()>) -> Result<()> {
-        let mut waits: SmallVec<[Raw; 4]> = SmallVec::new();
+        let mut waits: SmallVec<Raw, 4> = SmallVec::new();
         self.wait_list.iter().for_each(|event| waits.push(event.raw()));
         let mut event = null_mut();
         let wants_event = self.wants_events && !self.is_midway;

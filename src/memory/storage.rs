@@ -157,7 +157,7 @@ impl State {
 /// The locks of some uses' storages. Index it with one of those uses.
 pub struct Locked<'a> {
     uses: &'a [Use],
-    _guards: SmallVec<[MutexGuard<'a, State>; 4]>,
+    _guards: SmallVec<MutexGuard<'a, State>, 4>,
 }
 
 impl<'a> Locked<'a> {
@@ -177,7 +177,7 @@ impl<'a> Locked<'a> {
 
     #[inline(never)]
     fn in_order(uses: &'a [Use]) -> Self {
-        let mut storages: SmallVec<[&Storage; 8]> = uses.iter().map(|used| &*used.storage).collect();
+        let mut storages: SmallVec<&Storage, 8> = uses.iter().map(|used| &*used.storage).collect();
         storages.sort_unstable_by_key(|storage| storage.id);
         storages.dedup_by_key(|storage| storage.id);
         Self { uses, _guards: storages.iter().map(|storage| storage.lock_eagerly()).collect() }

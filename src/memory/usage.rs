@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Region, Storage};
 
-pub type Uses = SmallVec<[Use; 4]>;
+pub type Uses = SmallVec<Use, 4>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {

@@ -82,7 +82,7 @@ fn prune(folder: &Path, most_bytes: u64) -> io::Result<()> {
         let (stem, age) = (path.file_stem().unwrap_or_default(), metadata.modified()?.elapsed().unwrap_or_default());
         match path.extension().and_then(|extension| extension.to_str()) {
             Some(EXTENSION) if stem.len() == 64 => entries.push((age, metadata.len(), path)),
-            Some("partial") if stem.to_string_lossy().starts_with(".tmp") && age > Duration::from_secs(3600) => {
+            Some("partial") if stem.to_string_lossy().starts_with(".tmp") && age > Duration::from_hours(1) => {
                 drop(fs::remove_file(path))
             }
             _ => {}

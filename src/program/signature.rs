@@ -41,7 +41,7 @@ impl Parameter {
         let type_name = type_name.replace("unsigned ", "u").replace(" *", "*");
         let base = type_name.trim_end_matches('*');
         // PoCL's macros rename whatever shares a built-in's name, such as `step` or `length`.
-        let name = name.strip_prefix("_cl_").unwrap_or(&name).to_owned();
+        let name = name.trim_prefix("_cl_").to_owned();
         let (name, role) = match name.rsplit_once("__") {
             Some((name, "base")) => (name.to_owned(), Role::View),
             Some((_, "offset" | "layout")) if space == Space::Private => (name, Role::ViewPart),

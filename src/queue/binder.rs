@@ -15,7 +15,7 @@ use crate::{Error, Result, Sampler};
 pub struct Binder<'a> {
     pub(crate) kernel: &'a DeviceKernel,
     pub(crate) command: &'a mut Command,
-    pub(crate) args: SmallVec<[Arg; 4]>,
+    pub(crate) args: SmallVec<Arg, 4>,
     pub(crate) reductions: Vec<Reducing>,
     pub(crate) local_bytes: usize,
 }
@@ -95,7 +95,7 @@ impl<'a> Binder<'a> {
         if let Some(parameter) = parameter.filter(|_| Some(value) > scalar.largest_integer()) {
             return Err(self.mismatch(parameter, format_args!("which can't hold {value}")));
         }
-        let mut bytes = Value::from_slice(&value.to_le_bytes()[..scalar.size()]);
+        let mut bytes = Value::from(&value.to_le_bytes()[..scalar.size()]);
         if cfg!(target_endian = "big") {
             bytes.reverse();
         }

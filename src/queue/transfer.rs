@@ -114,10 +114,7 @@ impl Handler<'_> {
         }
         if let Some(size) = call_pattern {
             self.command.uses.push(to);
-            return Ok(Ops::One(Op::Fill {
-                to: self.command.uses.len() - 1,
-                pattern: Value::from_slice(&value[..size]),
-            }));
+            return Ok(Ops::One(Op::Fill { to: self.command.uses.len() - 1, pattern: Value::from(&value[..size]) }));
         }
         let unit = common_unit(&[&region], 1 << (value.len() | 16).trailing_zeros());
         let pattern = Buffer::from_slice(value).named("fill pattern").read().access.used;
@@ -178,7 +175,7 @@ pub fn ensure_no_aliasing(command: &Command) -> Result<()> {
         ensure_apart(&uses[*from], &uses[*to])?;
     }
     if matches!(command.work, Work::Host(Some(_))) {
-        let mut sorted: smallvec::SmallVec<[&Use; 4]> = uses.iter().filter(|used| used.needs_memory()).collect();
+        let mut sorted: smallvec::SmallVec<&Use, 4> = uses.iter().filter(|used| used.needs_memory()).collect();
         sorted.sort_by_key(|used| used.storage.id);
         for (index, used) in sorted.iter().enumerate() {
             let clashes = sorted[index + 1..]

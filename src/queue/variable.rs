@@ -28,7 +28,7 @@ impl VariableCell {
 impl<T: Pod> Variable<T> {
     /// A variable with this value.
     pub fn new(value: T) -> Self {
-        Self(Arc::new(VariableCell(Mutex::new(Value::from_slice(bytemuck::bytes_of(&value))))), PhantomData)
+        Self(Arc::new(VariableCell(Mutex::new(Value::from(bytemuck::bytes_of(&value))))), PhantomData)
     }
 
     /// Its value now.

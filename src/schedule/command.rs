@@ -18,7 +18,7 @@ use crate::{Device, DeviceKind, Result};
 const GPU_SPEED: usize = 16;
 
 /// The bytes of an argument that is passed by value.
-pub type Value = SmallVec<[u8; 16]>;
+pub type Value = SmallVec<u8, 16>;
 
 #[derive(Clone, Default)]
 pub struct Command {
@@ -27,7 +27,7 @@ pub struct Command {
     /// Commands to follow, whose failure skips this one.
     pub needs: Vec<Event>,
     /// Commands to follow, however they end.
-    pub follows: SmallVec<[Event; 1]>,
+    pub follows: SmallVec<Event, 1>,
     /// The values that its variables had when it was submitted.
     pub values: Vec<(Arc<VariableCell>, Value)>,
     /// What it has taken before, if it is a recording's.
@@ -72,7 +72,7 @@ pub struct HostTask {
 #[derive(Clone)]
 pub struct Launch {
     pub kernel: Arc<DeviceKernel>,
-    pub args: SmallVec<[Arg; 4]>,
+    pub args: SmallVec<Arg, 4>,
     pub grid: Grid,
 }
 
@@ -145,7 +145,7 @@ impl Op {
 
 impl Arg {
     pub fn value(value: &impl bytemuck::Pod) -> Self {
-        Self::Value(Value::from_slice(bytemuck::bytes_of(value)))
+        Self::Value(Value::from(bytemuck::bytes_of(value)))
     }
 
     /// The use that it points into, and whether that is declared element-wise.

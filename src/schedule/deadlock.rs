@@ -26,7 +26,7 @@ pub struct Owner {
     /// `None` if the thread was already ending, and can't be followed.
     party: Option<Weak<Party>>,
     what: &'static str,
-    storages: SmallVec<[Weak<Storage>; 1]>,
+    storages: SmallVec<Weak<Storage>, 1>,
 }
 
 impl Owner {

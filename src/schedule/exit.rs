@@ -18,7 +18,8 @@ pub struct Alive(());
 
 pub fn alive() -> Option<Alive> {
     ALIVE.fetch_add(1, SeqCst);
-    Some(Alive(())).filter(|_| !ENDING.load(SeqCst))
+    let counted = Alive(());
+    (!ENDING.load(SeqCst)).then_some(counted)
 }
 
 impl Drop for Alive {

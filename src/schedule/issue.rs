@@ -66,7 +66,7 @@ pub fn issue(
 ) -> Result<Point, Stop> {
     let (device, uses) = (account.device, &*command.uses);
     check_inputs(command, locked, after).map_err(Stop::Failed)?;
-    let mut places: SmallVec<[Place; 8]> = SmallVec::new();
+    let mut places: SmallVec<Place, 8> = SmallVec::new();
     for used in uses {
         places.push(locked[used].residence.place(used, uses, device, room)?);
         locked[used].residence.follow_inherited(after);
@@ -93,7 +93,7 @@ pub fn issue(
     }
 
     let lane = device.lanes().immediate(after, &pace).unwrap_or(lane);
-    let mut bindings: SmallVec<[Binding<'_>; 4]> = SmallVec::new();
+    let mut bindings: SmallVec<Binding<'_>, 4> = SmallVec::new();
     uses.iter().zip(&places).for_each(|(used, &place)| bindings.push(locked[used].residence.bind(used, place)));
     let name =
         command.ops().iter().find_map(|op| if let Op::Launch(launch) = op { Some(&launch.kernel.name) } else { None });

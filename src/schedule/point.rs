@@ -50,7 +50,7 @@ impl PartialEq for Point {
 
 /// Work to follow: at most one point in each lane.
 #[derive(Clone, Default)]
-pub struct Points(SmallVec<[Point; 2]>);
+pub struct Points(SmallVec<Point, 2>);
 
 impl Points {
     /// Adds a point that only orders, so how it ended doesn't matter.

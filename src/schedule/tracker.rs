@@ -11,7 +11,7 @@ pub struct Tracker<C>(RegionMap<Users<C>>);
 #[derive(Clone, PartialEq)]
 struct Users<C> {
     writer: Option<C>,
-    readers: SmallVec<[C; 4]>,
+    readers: SmallVec<C, 4>,
 }
 
 impl<C: Clone + PartialEq> Tracker<C> {

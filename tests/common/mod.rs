@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{env, process, thread};
 
 /// Far beyond what any test needs on a busy machine: only a hang gets here.
-const TIME_LIMIT: Duration = Duration::from_secs(240);
+const TIME_LIMIT: Duration = Duration::from_mins(4);
 /// Tells a child process which of its test's bodies to run.
 const CHILD_INDEX: &str = "SYCLONE_TEST_CHILD";
 const CHILD_STARTED: &str = "the child runs its body";

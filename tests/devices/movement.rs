@@ -29,7 +29,7 @@ impl Pair {
         Child::new().run(|| {
             let queues = all_queues();
             queues.iter().for_each(|queue| queue.device().set_memory_budget(Some(64 << 20)));
-            queues.windows(2).for_each(|pair| test(&Self([pair[0].clone(), pair[1].clone()])));
+            queues.array_windows().for_each(|pair| test(&Self(pair.clone())));
         });
     }
 

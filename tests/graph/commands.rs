@@ -147,7 +147,7 @@ fn a_graph_larger_than_the_memory_budget_replays() {
         const LEN: usize = 1 << 14;
         Queue::new().unwrap().device().set_memory_budget(Some(3 * 4 * LEN));
         replayed_like_submitted(LEN, |queue, buffers: &[_; 6]| {
-            buffers.windows(2).try_for_each(|pair| blend(queue, [&pair[0], &pair[0], &pair[1]], 1u32))
+            buffers.array_windows().try_for_each(|[a, b]| blend(queue, [a, a, b], 1u32))
         });
     });
 }

@@ -80,7 +80,7 @@ fn failure_follows_data_and_explicit_edges_alone() {
     skipped.iter().for_each(|event| assert_error(event.wait(), HostTask, &["skipped", "boom"]));
     [output, derived, by_edge].iter().for_each(|data| assert_error(data.host_read(), HostTask, &["boom"]));
     [input, independent].iter().for_each(|data| assert_all(data, 1));
-    assert!(matches!(failed.status(), EventStatus::Failed(_)));
+    std::assert_matches!(failed.status(), EventStatus::Failed(_));
 }
 
 #[test]

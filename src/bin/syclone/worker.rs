@@ -148,7 +148,7 @@ impl Worker {
         let (send, lines) = mpsc::sync_channel(LINES_KEPT);
         std::thread::spawn(move || {
             let mut lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
-            lines.try_for_each(|line| send.send(String::from_utf8_lossy(&line).into_owned()))
+            lines.try_for_each(|line| send.send(String::from_utf8_lossy_owned(line)))
         });
         Ok(Self { child, lines })
     }

@@ -43,7 +43,7 @@ pub struct Residence {
     host: Option<Arc<HostMemory>>,
     /// The commands and transfers that use host memory by its address.
     host_users: Points,
-    replicas: SmallVec<[Option<Replica>; 1]>,
+    replicas: SmallVec<Option<Replica>, 1>,
     segments: RegionMap<Segment>,
     /// Earlier owners' work on recycled memory. Every access follows it.
     inherited: Points,

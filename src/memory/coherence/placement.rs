@@ -117,7 +117,7 @@ impl Residence {
 
 /// Whether the device can hold all the command's storages whole.
 fn fit_whole(uses: &[Use], device: Device) -> bool {
-    let mut storages: SmallVec<[(u64, usize); 8]> =
+    let mut storages: SmallVec<(u64, usize), 8> =
         uses.iter().filter(|used| used.needs_memory()).map(|used| (used.storage.id, used.storage.bytes)).collect();
     storages.sort_unstable();
     storages.dedup();

@@ -30,7 +30,7 @@ pub struct Fetch<'a> {
 struct Gap {
     /// `None` for bytes that were never written.
     source: Option<Place>,
-    parts: SmallVec<[Region; 1]>,
+    parts: SmallVec<Region, 1>,
     ready: Points,
 }
 
@@ -143,9 +143,9 @@ impl Residence {
         gaps
     }
 
-    fn places_by_distance(&self, target: Place) -> SmallVec<[Place; 8]> {
+    fn places_by_distance(&self, target: Place) -> SmallVec<Place, 8> {
         let device = self.replica(target).map(|replica| replica.device);
-        let mut places: SmallVec<_> = self.replicas().map(|(place, _)| place).chain([Place::HOST]).collect();
+        let mut places: SmallVec<_, _> = self.replicas().map(|(place, _)| place).chain([Place::HOST]).collect();
         places.sort_by_key(|&place| match self.replica(place) {
             Some(replica) if Some(replica.device) == device && self.is_direct(place, target) => 0,
             None => 1,
@@ -223,9 +223,9 @@ impl Residence {
         }
         let (mut from_at, to_at, heap) = (self.locate(from, region), self.locate(to, region), device.heap());
         let (what, counter) = match (source, target) {
-            (None, _) => ("upload", Some(&heap.uploaded).filter(|_| kind.is_device_memory())),
-            (_, None) => ("download", Some(&heap.downloaded).filter(|_| kind.is_device_memory())),
-            (Some((other, _)), _) => ("copy", Some(&heap.from_devices).filter(|_| other != device)),
+            (None, _) => ("upload", kind.is_device_memory().then_some(&heap.uploaded)),
+            (_, None) => ("download", kind.is_device_memory().then_some(&heap.downloaded)),
+            (Some((other, _)), _) => ("copy", (other != device).then_some(&heap.from_devices)),
         };
         let job = (what, storage, region);
         let arrival = if self.is_staged(from, to, region) {

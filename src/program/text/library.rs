@@ -17,7 +17,7 @@ const HEADERS: &[(&str, &str)] = &headers![
 pub struct Library(u32);
 
 fn included(line: &str) -> Option<&str> {
-    line.strip_prefix("#include <")?.strip_suffix('>')
+    line.strip_circumfix("#include <", '>')
 }
 
 impl Library {

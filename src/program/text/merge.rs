@@ -52,7 +52,7 @@ impl<'a> Merger<'a> {
             changes.map(|line| renamed.get(line[2].text).map_or(line[2].text, String::as_str)).collect();
         self.body.extend(macros.iter().map(|name| format!("#pragma push_macro({name:?})\n")));
         let mut copied = 0;
-        let own = tokens.windows(2).filter(|pair| pair[0].kind != Kind::Directive).map(|pair| &pair[1]);
+        let own = tokens.array_windows().filter(|[before, _]| before.kind != Kind::Directive).map(|[_, token]| token);
         for (token, new) in own.filter_map(|token| Some((token, renamed.get(token.text)?))) {
             self.body.extend([&text.body[copied..token.start], new]);
             copied = token.start + token.text.len();
@@ -91,8 +91,7 @@ impl<'a> Merger<'a> {
 fn declared_names<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
     let code: Vec<&Token<'a>> = tokens.iter().filter(|token| !token.in_directive).collect();
     let (mut names, mut braces, mut brackets, mut in_value, mut in_enum) = (Vec::new(), 0, 0, false, false);
-    for pair in code.windows(2) {
-        let (token, next) = (pair[0], pair[1].text);
+    for &[token, &Token { text: next, .. }] in code.array_windows() {
         let is_foreign = ["__", "simd", "syclone_", "SYCLONE_"].iter().any(|prefix| token.text.starts_with(prefix))
             || ["struct", "union", "enum", "_Pragma", "_Static_assert"].contains(&token.text);
         let is_in_scope = brackets == 0 && (braces == 0 || (braces == 1 && in_enum));

@@ -43,10 +43,10 @@ pub struct Fold<'a> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Recipe {
     style: Style,
-    slots: SmallVec<[Slot; 12]>,
-    calls: SmallVec<[Call; 1]>,
+    slots: SmallVec<Slot, 12>,
+    calls: SmallVec<Call, 1>,
     /// Each fold's operator, its first slot, and the slot of its results.
-    folds: SmallVec<[(u64, u16, u16); 2]>,
+    folds: SmallVec<(u64, u16, u16), 2>,
 }
 
 /// A parameter of the wrapper.
@@ -68,7 +68,7 @@ enum Slot {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Call {
     kernel: u64,
-    operands: SmallVec<[Operand; 8]>,
+    operands: SmallVec<Operand, 8>,
     /// The slot with the range beyond which items skip the call.
     guard: Option<u16>,
 }
@@ -86,10 +86,10 @@ enum Operand {
 #[derive(Clone)]
 pub struct Wrapper<'a> {
     recipe: Recipe,
-    kernels: SmallVec<[&'a Arc<DeviceKernel>; 1]>,
-    operators: SmallVec<[&'a Text; 2]>,
+    kernels: SmallVec<&'a Arc<DeviceKernel>, 1>,
+    operators: SmallVec<&'a Text, 2>,
     /// An argument for each slot, and the name that the user knows it by.
-    args: SmallVec<[(Arg, &'a str); 12]>,
+    args: SmallVec<(Arg, &'a str), 12>,
 }
 
 impl<'a> Wrapper<'a> {

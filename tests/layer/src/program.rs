@@ -84,7 +84,7 @@ unsafe fn join(count: usize, texts: *const *const c_char, sizes: *const usize) -
             Some(&size) => list(text.cast(), size),
         }
     });
-    Some(String::from_utf8_lossy(&parts.collect::<Vec<_>>().concat()).into_owned())
+    Some(String::from_utf8_lossy_owned(parts.collect::<Vec<_>>().concat()))
 }
 
 /// The source as the imitated compiler would take it, with its line numbers kept.
