@@ -147,15 +147,22 @@ with_servers() {
     return 1
   fi
   ip link set lo up
+  # The client writes to a finished call's stack if the reply overtakes the thread that sent it. With no network
+  # between them that is common, unless the servers run only while the client's processor is idle.
+  local processors
+  processors=$(taskset --cpu-list --pid $$)
+  processors=${processors##* }
+  taskset --cpu-list --pid "${processors%%[,-]*}" $$ >/dev/null
   servers=()
   trap '{ kill -KILL "${servers[@]}"; wait; } 2>/dev/null || true' EXIT
   for index in "${!ports[@]}"; do
-    POCL_DEVICES=cpu "$drivers/remote/bin/pocld" -a 127.0.0.1 -p "${ports[index]}" >&2 &
+    POCL_DEVICES=cpu chrt --idle 0 "$drivers/remote/bin/pocld" -a 127.0.0.1 -p "${ports[index]}" >&2 &
     servers+=($!)
     await_server $! "${ports[index]}"
     settings+=("POCL_REMOTE${index}_PARAMETERS=127.0.0.1:${ports[index]}/0")
   done
-  env POCL_DEVICES='remote remote' "${settings[@]}" "SYCLONE_TEST_SERVERS=${servers[*]}" "$@"
+  # Two clients that connect at once can hang, so tests take turns.
+  env POCL_DEVICES='remote remote' RUST_TEST_THREADS=1 "${settings[@]}" "SYCLONE_TEST_SERVERS=${servers[*]}" "$@"
 }
 
 # await_server PID PORT: waits until that pocld listens on both ports that a client needs, PORT and the next.

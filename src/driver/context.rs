@@ -6,6 +6,7 @@ use std::ptr::{null, null_mut};
 use opencl_sys::CL_CONTEXT_PLATFORM;
 
 use super::faults::Faults;
+use super::remote::Server;
 use super::usm::IntelUsm;
 use super::{DeviceId, PlatformId, Raw, library};
 use crate::Result;
@@ -18,6 +19,7 @@ pub struct Context {
     /// `clCreateBufferNV`.
     pub(super) create_located: Option<unsafe extern "C" fn(Raw, u64, u64, usize, Raw, *mut i32) -> Raw>,
     pub(super) faults: Faults,
+    pub(super) server: Option<Server>,
 }
 
 impl PlatformId {
@@ -34,7 +36,13 @@ impl Context {
         let properties = [CL_CONTEXT_PLATFORM, platform.0 as isize, 0];
         let ids: Vec<Raw> = devices.iter().map(|device| device.raw()).collect();
         let raw = create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), None, null_mut()))?;
-        Self::of(platform, Handle(raw))
+        let mut context = Self::of(platform, Handle(raw))?;
+        if let [device] = *devices
+            && device.is_remote()?
+        {
+            context.server = Some(Server::new(raw, device)?);
+        }
+        Ok(context)
     }
 
     /// Shares a live context of the user's.
@@ -46,7 +54,13 @@ impl Context {
     fn of(platform: PlatformId, handle: Handle) -> Result<Self> {
         // SAFETY: the field has the type that the extension gives its function.
         let create_located = unsafe { platform.function(c"clCreateBufferNV") };
-        Ok(Self { handle, usm: IntelUsm::load(platform), create_located, faults: Faults::prepare_for(platform)? })
+        Ok(Self {
+            handle,
+            usm: IntelUsm::load(platform),
+            create_located,
+            faults: Faults::prepare_for(platform)?,
+            server: None,
+        })
     }
 
     pub fn raw(&self) -> Raw {

@@ -169,7 +169,12 @@ impl Object {
     }
 
     fn create(context: &Context, flags: u64, bytes: usize, host: Raw) -> Result<Self> {
-        create!(clCreateBuffer(context.raw(), flags, bytes, host)).map(Self)
+        create!(clCreateBuffer(context.raw(), flags, bytes, host)).and_then(|raw| Self::own(context, raw))
+    }
+
+    fn own(context: &Context, raw: Raw) -> Result<Self> {
+        let object = Self(raw);
+        context.server.as_ref().map_or(Ok(()), |server| server.allocate(&object)).map(|()| object)
     }
 
     pub fn image(context: &Context, shape: &ImageShape) -> Result<Self> {
@@ -178,7 +183,8 @@ impl Object {
         let mut description: cl_image_desc = unsafe { std::mem::zeroed() };
         description.image_type = shape.object_type();
         [description.image_width, description.image_height, description.image_depth] = shape.size;
-        create!(clCreateImage(context.raw(), CL_MEM_READ_WRITE, &format, &description, null_mut())).map(Self)
+        create!(clCreateImage(context.raw(), CL_MEM_READ_WRITE, &format, &description, null_mut()))
+            .and_then(|raw| Self::own(context, raw))
     }
 
     /// A sub-buffer. `origin` must be a multiple of the device's base alignment.

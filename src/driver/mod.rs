@@ -71,6 +71,7 @@ mod memory;
 mod program;
 mod query;
 mod queue;
+mod remote;
 mod staging;
 mod usm;
 

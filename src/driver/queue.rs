@@ -8,11 +8,18 @@ use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::context::pointer_or_null;
+use super::remote::Server;
 use super::{Address, Context, DeviceId, Event, Grid, Kernel, Location, Raw, check};
 use crate::Result;
 use crate::error::error;
 
 handle!(Handle, clRetainCommandQueue, clReleaseCommandQueue);
+
+impl Handle {
+    pub fn new(context: Raw, device: DeviceId, properties: u64) -> Result<Self> {
+        create!(clCreateCommandQueue(context, device.raw(), properties)).map(Self)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum QueueKind {
@@ -37,7 +44,10 @@ impl Queue {
             QueueKind::Timed => CL_QUEUE_PROFILING_ENABLE,
             QueueKind::Immediate => CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL,
         };
-        let handle = Handle(create!(clCreateCommandQueue(context.raw(), device.raw(), properties))?);
+        let handle = match &context.server {
+            Some(server) => server.queue()?,
+            None => Handle::new(context.raw(), device, properties)?,
+        };
         Ok(Self { handle, context, moves_rectangles: !device.is_remote()? })
     }
 
@@ -97,6 +107,7 @@ impl<'a> Enqueue<'a> {
         let mut event = null_mut();
         let wants_event = self.wants_events && !self.is_midway;
         let out = if wants_event { &raw mut event } else { null_mut() };
+        let _turn = self.queue.context.server.as_ref().map(Server::turn);
         call(self.queue.raw(), waits.len() as u32, pointer_or_null(&waits), out)?;
         self.wait_list = &[];
         self.calls += 1;

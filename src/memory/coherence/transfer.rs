@@ -292,6 +292,7 @@ impl Residence {
             && replica.kind == Kind::Object
             && replica.device.kind() == crate::DeviceKind::Gpu
             && !replica.device.info().host_unified_memory
+            && replica.device.capabilities().reaches_host
     }
 
     fn copy_staged(&self, device: Device, from: Place, to: Place, region: &Region) -> Result<()> {
