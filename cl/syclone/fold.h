@@ -2,7 +2,7 @@
 #ifndef SYCLONE_FOLD_H
 #define SYCLONE_FOLD_H
 
-#include <syclone/group.h>
+#include <syclone/item.h>
 
 // The body of a function that leaves the fold in slots[0]. Its sixteen totals become one vector, but on PoCL only
 // in a function of its own.
@@ -19,26 +19,25 @@
   for (; i_ < count; i_++) slots[0] = combine(slots[0], slots[i_])
 
 // On a CPU a barrier costs more than a loop, so there one item does all the work.
-#define SYCLONE__FOLD_ALONE(run, slots) \
-  syclone_barrier();                    \
-  if (syclone_local_linear_id() == 0) run(slots, syclone_local_linear_range())
+#define SYCLONE__FOLD_ALONE(run, slots, item, count) \
+  syclone_barrier();                                 \
+  if (item == 0) run(slots, count)
 
 // Sixteen items fold columns, and one folds theirs. A tree would take every item through eight barriers.
-#define SYCLONE__FOLD_TOGETHER(T, combine, slots)                            \
-  SYCLONE__FOLD_COLUMNS(T, combine, slots, 16, syclone_local_linear_range()) \
-  SYCLONE__FOLD_COLUMNS(T, combine, slots, 1, min((uint)syclone_local_linear_range(), 16u))
+#define SYCLONE__FOLD_TOGETHER(T, combine, slots, item, count)          \
+  SYCLONE__FOLD_COLUMNS(T, combine, slots, (uint)item, (uint)count, 16) \
+  SYCLONE__FOLD_COLUMNS(T, combine, slots, (uint)item, min((uint)count, 16u), 1)
 
-#define SYCLONE__FOLD_COLUMNS(T, combine, slots, width, count)                                          \
-  syclone_barrier();                                                                                    \
-  if (syclone_local_linear_id() < width) {                                                              \
-    uint item_ = syclone_local_linear_id();                                                             \
-    T total_ = slots[item_];                                                                            \
-    for (uint i_ = item_ + width; i_ < (uint)(count); i_ += width) total_ = combine(total_, slots[i_]); \
-    slots[item_] = total_;                                                                              \
+#define SYCLONE__FOLD_COLUMNS(T, combine, slots, item, count, width)                           \
+  syclone_barrier();                                                                           \
+  if (item < width) {                                                                          \
+    T total_ = slots[item];                                                                    \
+    for (uint i_ = item + width; i_ < count; i_ += width) total_ = combine(total_, slots[i_]); \
+    slots[item] = total_;                                                                      \
   }
 
-#define SYCLONE__FOLD_STORE(combine, slots, results, keeps)                        \
-  if (syclone_local_linear_id() == 0) {                                            \
+#define SYCLONE__FOLD_STORE(combine, slots, item, results, keeps)                  \
+  if (item == 0) {                                                                 \
     if (keeps) slots[0] = combine((results)[syclone_group_linear_id()], slots[0]); \
     (results)[syclone_group_linear_id()] = slots[0];                               \
   }

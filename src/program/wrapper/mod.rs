@@ -47,6 +47,8 @@ pub struct Recipe {
     calls: SmallVec<Call, 1>,
     /// Each fold's operator, its first slot, and the slot of its results.
     folds: SmallVec<(u64, u16, u16), 2>,
+    /// It has folds, over groups of one dimension.
+    folds_a_line: bool,
 }
 
 /// A parameter of the wrapper.
@@ -94,7 +96,13 @@ pub struct Wrapper<'a> {
 
 impl<'a> Wrapper<'a> {
     pub fn new(style: Style) -> Self {
-        let recipe = Recipe { style, slots: SmallVec::new(), calls: SmallVec::new(), folds: SmallVec::new() };
+        let recipe = Recipe {
+            style,
+            slots: SmallVec::new(),
+            calls: SmallVec::new(),
+            folds: SmallVec::new(),
+            folds_a_line: false,
+        };
         Self { recipe, kernels: SmallVec::new(), operators: SmallVec::new(), args: SmallVec::new() }
     }
 
@@ -102,6 +110,7 @@ impl<'a> Wrapper<'a> {
     pub fn call(&mut self, launch: &'a Launch, guarded: bool, folds: &[Fold<'a>]) {
         let (call, parameters) = (self.kernels.len() as u16, launch.kernel.parameters.as_deref().unwrap_or_default());
         self.kernels.push(&launch.kernel);
+        self.recipe.folds_a_line = !folds.is_empty() && launch.grid.dimensions == 1;
         let mut operands = SmallVec::new();
         for (position, (arg, parameter)) in launch.args.iter().zip(parameters).enumerate() {
             let name = parameter.name.as_str();

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Operand, Slot, Style, Wrapper};
+use super::{Operand, Recipe, Slot, Style, Wrapper};
 use crate::driver::Space;
 use crate::error::error;
 use crate::program::text::Merger;
@@ -54,8 +54,7 @@ impl Wrapper<'_> {
                 let within = [0, 1, 2].map(|axis| format!("get_global_id({axis}) < sy_{limit}.s{axis}"));
                 format!("if ({}) ", within.join(" && "))
             });
-            let operands: Vec<String> =
-                call.operands.iter().map(|operand| operand.render(&self.recipe.slots)).collect();
+            let operands: Vec<String> = call.operands.iter().map(|operand| operand.render(&self.recipe)).collect();
             lines.push(format!(
                 "  {guard}{}({});\n",
                 merger.name(text_of(kernel)?, &kernel.entry),
@@ -69,21 +68,22 @@ impl Wrapper<'_> {
     /// What the reduction variables need before the kernel, before its calls, and after them.
     fn folds(&self, merger: &Merger<'_>) -> [String; 3] {
         let [mut helpers, mut before, mut after] = <[String; 3]>::default();
+        let [item, count] = self.recipe.item_and_count();
         for &(_, first, results) in &self.recipe.folds {
             let [element, combine] =
                 ["sy_element", "sy_combine"].map(|name| self.fold_name(first.into(), name, merger));
             let (identity, keeps) = (first + 1, first + 2);
             let results = format!("(global {element}*)(sy_{results} + sy_{})", results + 1);
-            _ = writeln!(before, "  sy_{first}[syclone_local_linear_id()] = sy_{identity};");
+            _ = writeln!(before, "  sy_{first}[{item}] = sy_{identity};");
             if self.kernels[0].build.device.kind() == DeviceKind::Cpu {
                 let run = merger.fresh_name(&format!("sy_fold{first}_"));
                 let body = format!("SYCLONE__FOLD_RUN({element}, {combine}, slots, count);");
                 _ = writeln!(helpers, "void {run}(local {element}* slots, size_t count) {{ {body} }}");
-                _ = writeln!(after, "  SYCLONE__FOLD_ALONE({run}, sy_{first});");
+                _ = writeln!(after, "  SYCLONE__FOLD_ALONE({run}, sy_{first}, {item}, {count});");
             } else {
-                _ = writeln!(after, "  SYCLONE__FOLD_TOGETHER({element}, {combine}, sy_{first})");
+                _ = writeln!(after, "  SYCLONE__FOLD_TOGETHER({element}, {combine}, sy_{first}, {item}, {count})");
             }
-            _ = writeln!(after, "  SYCLONE__FOLD_STORE({combine}, sy_{first}, {results}, sy_{keeps})");
+            _ = writeln!(after, "  SYCLONE__FOLD_STORE({combine}, sy_{first}, {item}, {results}, sy_{keeps})");
         }
         [helpers, before, after]
     }
@@ -99,9 +99,19 @@ fn text_of(kernel: &DeviceKernel) -> Result<&Text> {
     kernel.build.text.as_deref().ok_or_else(|| error!(Build, "`{}` has no source", kernel.name))
 }
 
+impl Recipe {
+    /// An item's place in its group, and the group's size. The general form slows a CPU by a third.
+    fn item_and_count(&self) -> [&'static str; 2] {
+        match self.folds_a_line {
+            true => ["get_local_id(0)", "get_local_size(0)"],
+            false => ["syclone_local_linear_id()", "syclone_local_linear_range()"],
+        }
+    }
+}
+
 impl Operand {
-    fn render(self, slots: &[Slot]) -> String {
-        let space = |slot: u16| match slots[usize::from(slot)] {
+    fn render(self, recipe: &Recipe) -> String {
+        let space = |slot: u16| match recipe.slots[usize::from(slot)] {
             Slot::Bytes(Space::Constant) => "(constant void*)",
             Slot::Bytes(_) => "(global void*)",
             Slot::Local | Slot::FoldSlots => "(local void*)",
@@ -110,7 +120,7 @@ impl Operand {
         match self {
             Self::Slot(slot) => format!("{}sy_{slot}", space(slot)),
             Self::Shifted(slot) => format!("{}(sy_{slot} + sy_{})", space(slot), slot + 1),
-            Self::Own(slot) => format!("{}(sy_{slot} + syclone_local_linear_id())", space(slot)),
+            Self::Own(slot) => format!("{}(sy_{slot} + {})", space(slot), recipe.item_and_count()[0]),
         }
     }
 }
