@@ -2,6 +2,8 @@
 #ifndef SYCLONE_VIEW_H
 #define SYCLONE_VIEW_H
 
+#include <syclone/extensions.h>
+
 // Declares a parameter that takes one accessor. The runtime knows it by these names.
 #define SYCLONE_VIEW(T, name) __global T *name##__base, long name##__offset, long8 name##__layout
 
