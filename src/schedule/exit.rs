@@ -60,10 +60,17 @@ static AT_LOAD: extern "C" fn() = {
 
 /// Call it once the drivers are loaded: exit handlers run last to first.
 pub fn install() {
-    // SAFETY: the handler is a plain function that doesn't unwind.
-    INSTALLED.call_once(|| _ = unsafe { libc::atexit(shut_down) });
+    INSTALLED.call_once(come_first);
     if cfg!(not(target_os = "linux")) && std::thread::current().name() == Some("main") {
         _ = END_OF_MAIN.try_with(|_| ());
+    }
+}
+
+/// Puts our exit handler before those that the drivers have added so far, for an `exit` on another thread.
+pub fn come_first() {
+    if !ENDING.load(SeqCst) {
+        // SAFETY: the handler is a plain function that doesn't unwind.
+        unsafe { libc::atexit(shut_down) };
     }
 }
 

@@ -20,7 +20,7 @@ fn a_process_ends_cleanly_with_work_in_flight() {
             (0..20).for_each(|_| drop(queue.fill(data.discard_write(), 1).unwrap()));
             // Building takes most of a run, so few have a kernel.
             if run < 4 {
-                // `exit` from this thread can't wait for a driver that still compiles: see docs/runtime.md.
+                // `exit` from this thread can't wait for a driver's first compile: see docs/runtime.md.
                 add(queue, &data, 1).wait().unwrap();
                 add(queue, &data, 1);
             }

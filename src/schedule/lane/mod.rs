@@ -57,6 +57,8 @@ struct State {
     kept_bytes: usize,
     /// Kernels that a late failure may come from.
     suspects: Vec<Arc<str>>,
+    /// How often it has become empty after kernels.
+    kernel_rounds: u64,
 }
 
 struct Mark {

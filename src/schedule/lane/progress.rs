@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{Lane, State};
 use crate::driver::{self, Progress};
-use crate::schedule::{Point, timeout};
+use crate::schedule::{Point, exit, timeout};
 use crate::{Error, Result};
 
 /// A wait that polls does so without a pause for this long.
@@ -164,8 +164,13 @@ impl Lane {
             None => (reached, Vec::new()),
         };
         self.done.store(reached, Release);
-        if reached == self.tail.load(Relaxed) {
+        if reached == self.tail.load(Relaxed) && !state.suspects.is_empty() {
             state.suspects.clear();
+            state.kernel_rounds += 1;
+            // Launches set a driver's compiler up, and the first ones most of it.
+            if state.kernel_rounds.is_power_of_two() {
+                exit::come_first();
+            }
         }
         let count = state.kept.partition_point(|(position, ..)| *position <= reached);
         let freed: Vec<_> = state.kept.drain(..count).collect();
