@@ -10,10 +10,11 @@ use crate::memory::{Mode, Use};
 use crate::schedule::Work;
 use crate::{Accessor, ByValue, DeviceKind, Event, Handler, Local, Queue, Result, Writable};
 
-// As in cl/algorithm/scan.cl.
+/// As in cl/algorithm/scan.cl.
 const INCLUSIVE: i32 = 1;
 const EXCLUSIVE: i32 = 2;
-const RUN: usize = 15;
+/// The elements that an item of a GPU takes from each tile.
+const RUN: usize = 8;
 
 impl Handler<'_> {
     /// Sets each element of `output` to the total of `input` up to and including its own.
@@ -76,11 +77,12 @@ impl Handler<'_> {
 
             let (total, scan) = (code.kernel(Family::Scan, "total_blocks")?, code.kernel(Family::Scan, "scan_blocks")?);
             let (is_cpu, units) = (device.kind() == DeviceKind::Cpu, device.info().compute_units as usize);
-            let size = group_size(scan.on(device)?, (1 + RUN) * size_of::<T>(), if is_cpu { 1 } else { 256 })
+            let size = group_size(scan.on(device)?, size_of::<T>(), if is_cpu { 1 } else { 256 })
                 .min(total.on(device)?.info.max_work_group_size);
-            let groups = if is_cpu { count.div_ceil(CPU_RUN) } else { (count / (size * RUN)).min(8 * units) }.max(1);
+            let groups =
+                if is_cpu { count.div_ceil(CPU_RUN) } else { (count / (size * RUN * 2)).min(16 * units) }.max(1);
             let identity = ByValue(bytemuck::pod_read_unaligned::<T>(&code.identity));
-            let rest = |block: usize| (block, identity, Local::<T>::new((1 + RUN) * size));
+            let rest = |block: usize| (block, if is_cpu { block.max(1) } else { RUN }, identity, Local::<T>::new(size));
             let (block, first) = (count.div_ceil(groups).next_multiple_of(size * RUN), handler.command.uses.len());
 
             // The first step declares the input, and whichever needs the output first declares that.
