@@ -2,7 +2,7 @@
 #ifndef SYCLONE_FOLD_H
 #define SYCLONE_FOLD_H
 
-#include <syclone/item.h>
+#include <syclone/group.h>
 
 // The body of a function that leaves the fold in slots[0]. Its sixteen totals become one vector, but on PoCL only
 // in a function of its own.
@@ -23,18 +23,7 @@
   syclone_barrier();                                 \
   if (item == 0) run(slots, count)
 
-// Sixteen items fold columns, and one folds theirs. A tree would take every item through eight barriers.
-#define SYCLONE__FOLD_TOGETHER(T, combine, slots, item, count)          \
-  SYCLONE__FOLD_COLUMNS(T, combine, slots, (uint)item, (uint)count, 16) \
-  SYCLONE__FOLD_COLUMNS(T, combine, slots, (uint)item, min((uint)count, 16u), 1)
-
-#define SYCLONE__FOLD_COLUMNS(T, combine, slots, item, count, width)                           \
-  syclone_barrier();                                                                           \
-  if (item < width) {                                                                          \
-    T total_ = slots[item];                                                                    \
-    for (uint i_ = item + width; i_ < count; i_ += width) total_ = combine(total_, slots[i_]); \
-    slots[item] = total_;                                                                      \
-  }
+#define SYCLONE__FOLD_TOGETHER(combine, slots, item) syclone_group_reduce(combine, slots[item], slots)
 
 #define SYCLONE__FOLD_STORE(combine, slots, item, results, keeps)                  \
   if (item == 0) {                                                                 \

@@ -81,7 +81,7 @@ impl Wrapper<'_> {
                 _ = writeln!(helpers, "void {run}(local {element}* slots, size_t count) {{ {body} }}");
                 _ = writeln!(after, "  SYCLONE__FOLD_ALONE({run}, sy_{first}, {item}, {count});");
             } else {
-                _ = writeln!(after, "  SYCLONE__FOLD_TOGETHER({element}, {combine}, sy_{first}, {item}, {count})");
+                _ = writeln!(after, "  SYCLONE__FOLD_TOGETHER({combine}, sy_{first}, {item});");
             }
             _ = writeln!(after, "  SYCLONE__FOLD_STORE({combine}, sy_{first}, {item}, {results}, sy_{keeps})");
         }
