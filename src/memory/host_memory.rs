@@ -2,6 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::Pod;
 
@@ -10,6 +11,8 @@ use crate::error::error;
 
 pub struct HostMemory {
     address: usize,
+    /// The bytes of the allocation before `address`.
+    skew: usize,
     /// How to free it, if it is ours.
     owned: Option<Layout>,
 }
@@ -21,25 +24,26 @@ impl HostMemory {
     /// Uninitialised memory.
     pub fn allocate(bytes: usize, alignment: usize) -> Result<Self> {
         let refused = || error!(OutOfMemory, "the host could not allocate {bytes} bytes");
-        let layout = Layout::from_size_align(bytes.max(1), alignment).map_err(|_| refused())?;
+        let skew = if alignment <= Self::ALIGNMENT { next_skew(bytes) } else { 0 };
+        let layout = Layout::from_size_align(bytes.max(1).saturating_add(skew), alignment).map_err(|_| refused())?;
         // SAFETY: the size is not zero.
         let address = unsafe { alloc::alloc(layout) } as usize;
         if address == 0 {
             return Err(refused());
         }
         prefer_huge_pages(address, bytes);
-        Ok(Self { address, owned: Some(layout) })
+        Ok(Self { address: address + skew, skew, owned: Some(layout) })
     }
 
     pub fn from_vec<T: Pod>(vec: Vec<T>) -> Self {
         let mut vec = ManuallyDrop::new(vec);
         let owned = Layout::array::<T>(vec.capacity()).ok().filter(|layout| layout.size() > 0);
-        Self { address: vec.as_mut_ptr() as usize, owned }
+        Self { address: vec.as_mut_ptr() as usize, skew: 0, owned }
     }
 
     /// Memory that someone else frees.
     pub fn borrowed(address: usize) -> Self {
-        Self { address, owned: None }
+        Self { address, skew: 0, owned: None }
     }
 
     pub fn address(&self) -> usize {
@@ -48,7 +52,8 @@ impl HostMemory {
 
     /// Whether a `Vec<T>` could own this memory.
     pub fn suits_vec<T>(&self) -> bool {
-        self.owned.is_some_and(|layout| layout.align() == align_of::<T>() && layout.size() % size_of::<T>() == 0)
+        self.skew == 0
+            && self.owned.is_some_and(|layout| layout.align() == align_of::<T>() && layout.size() % size_of::<T>() == 0)
     }
 
     /// `suits_vec` must hold, and the first `len` elements be initialised.
@@ -63,9 +68,17 @@ impl Drop for HostMemory {
     fn drop(&mut self) {
         if let Some(layout) = self.owned {
             // SAFETY: it was allocated with this layout.
-            unsafe { alloc::dealloc(self.address as *mut u8, layout) };
+            unsafe { alloc::dealloc((self.address - self.skew) as *mut u8, layout) };
         }
     }
+}
+
+/// Large allocations would all start at one offset in a page. A kernel's streams then compete for one set of the
+/// cache, which made some runs on AMD's Zen 3 twice as slow.
+fn next_skew(bytes: usize) -> usize {
+    static LARGE_ONES: AtomicUsize = AtomicUsize::new(0);
+    const PAGE: usize = 4096;
+    if bytes < 64 * PAGE { 0 } else { LARGE_ONES.fetch_add(1, Relaxed) % PAGE * 9 * HostMemory::ALIGNMENT % PAGE }
 }
 
 /// The first touch of a large allocation is otherwise mostly page faults.
