@@ -96,6 +96,8 @@ pub struct Capabilities {
     pub reaches_host: bool,
     /// PoCL-Remote stops answering when several threads fill queues that wait for each other.
     pub has_several_lanes: bool,
+    /// PoCL's time to compile a kernel doubles with each barrier under a condition or in a loop.
+    pub compiles_many_barriers: bool,
     pub takes_spirv: bool,
     /// PoCL-Remote gives a kernel the parent's first byte in place of a sub-buffer's.
     pub has_sub_buffers: bool,
@@ -195,6 +197,7 @@ impl DeviceId {
             takes_spirv: modern && self.get(CL_DEVICE_IL_VERSION).is_ok_and(|il: String| il.contains("SPIR-V")),
             reaches_host: !is_remote,
             has_several_lanes: !is_remote,
+            compiles_many_barriers: !self.platform()?.name()?.contains("Portable Computing Language"),
             has_sub_buffers: !is_remote,
             widest_pattern: if is_remote { 64 } else { 128 },
             language: (modern && has("cl_khr_subgroups"))

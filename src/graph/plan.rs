@@ -5,12 +5,14 @@ use super::join::Joined;
 use crate::Result;
 use crate::driver::{Grid, Space};
 use crate::memory::{Placement, Use};
-use crate::program::{Style, Wrapper};
+use crate::program::{DeviceKernel, Style, Wrapper};
 use crate::schedule::{Arg, Command, Launch, Op};
 
 /// Beyond these, a merge saves next to nothing more, and takes longer to build.
 const MOST_BATCHED: usize = 128;
 const MOST_FUSED: usize = 16;
+/// Kernels that work as a group take longer to build, and more than in proportion.
+const MOST_AS_GROUPS: usize = 32;
 /// A plain range up to this size is as fast in one work-group.
 const MOST_BATCHED_ITEMS: usize = 256;
 
@@ -67,6 +69,7 @@ fn longest(commands: &[Command], style: Style, most: usize) -> (usize, Option<St
                 earlier.iter().try_for_each(|command| fusible(command, next))?;
             }
             joined.add(next);
+            builds_soon(&joined)?;
             let (wrapper, _) = wrap(&joined, style)?;
             require(wrapper.fits(), || "the device has no room for more arguments".to_owned())
         });
@@ -97,6 +100,17 @@ fn callable(command: &Command) -> Verdict<&Launch> {
 
 fn launches(joined: &Joined) -> impl Iterator<Item = &Launch> {
     joined.ops.iter().filter_map(|op| if let Op::Launch(launch) = op { Some(launch) } else { None })
+}
+
+fn builds_soon(joined: &Joined) -> Verdict {
+    let count = |has: fn(&DeviceKernel) -> bool| launches(joined).filter(|launch| has(&launch.kernel)).count();
+    require(count(|kernel| kernel.habits.sees_groups) <= MOST_AS_GROUPS, || {
+        format!("a merge has at most {MOST_AS_GROUPS} kernels that use their group")
+    })?;
+    let is_slow = |kernel: &DeviceKernel| {
+        kernel.habits.has_branching_barriers && !kernel.build.device.capabilities().compiles_many_barriers
+    };
+    require(count(is_slow) <= 1, || "this driver takes too long to build two kernels with barriers as one".to_owned())
 }
 
 fn wrap(joined: &Joined, style: Style) -> Verdict<(Wrapper<'_>, Grid)> {

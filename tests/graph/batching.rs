@@ -30,15 +30,35 @@ fn a_batch_is_one_launch_of_the_driver() {
 #[test]
 fn items_see_what_their_neighbours_wrote_in_the_kernel_before() {
     let graph = replayed_like_submitted(16, |queue, [a, b]| {
+        launch(queue, NdRange::new(16, 16), &kernel("mirror"), (a.read_write(), Local::<u32>::new(16)))?;
         for _ in 0..2 {
             launch(queue, 16, &kernel("turn"), (a.read(), b.discard_write(), 16usize))?;
             launch(queue, 7, &kernel("mix_in"), (b.read_write().range(3..10), 5u32))?;
-            launch(queue, NdRange::new(16, 16), &kernel("mirror"), (b.read_write(), Local::<u32>::new(16)))?;
             launch(queue, 16, &kernel("turn"), (b.read(), a.discard_write(), 16usize))?;
         }
         Ok(())
     });
-    assert_steps(&graph, &[(Batched, 8)]);
+    assert_steps(&graph, &[(Batched, 7)]);
+}
+
+/// As one kernel, these would take PoCL twice as long to compile for each.
+#[test]
+fn kernels_with_barriers_in_loops_are_merged_only_as_far_as_they_build() {
+    let source = "#include <syclone/group.h>
+        kernel void spread(global uint* x, local uint* scratch) {
+            x[get_local_id(0)] += syclone_group_reduce(syclone_plus, x[get_local_id(0)], scratch);
+        }";
+    let spread = Program::new(source).unwrap().kernel("spread").unwrap();
+    let graph = replayed_like_submitted(4, |queue, [x]| {
+        (0..34).try_for_each(|_| launch(queue, NdRange::new(4, 4), &spread, (x.read_write(), Local::<u32>::new(4))))
+    });
+    if Queue::new().unwrap().device().to_string().contains("Portable Computing Language") {
+        assert_steps(&graph, &[(Apart, 1); 34]);
+        assert_reason(&graph, 1, "two kernels with barriers");
+    } else {
+        assert_steps(&graph, &[(Batched, 32), (Batched, 2)]);
+        assert_reason(&graph, 1, "32 kernels that use their group");
+    }
 }
 
 #[test]

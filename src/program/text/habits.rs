@@ -16,6 +16,8 @@ pub struct Habits {
     /// Its program has variables that outlive a launch, which a second build of the text would not share.
     pub has_state: bool,
     pub has_loops: bool,
+    /// It may reach a barrier under a condition or in a loop.
+    pub has_branching_barriers: bool,
     /// The widest vector that it may reach through a pointer, in bytes.
     pub alignment: u8,
 }
@@ -28,6 +30,7 @@ impl Habits {
         declares_local: true,
         has_state: true,
         has_loops: true,
+        has_branching_barriers: true,
         alignment: 128,
     };
 
@@ -44,6 +47,7 @@ impl Habits {
             declares_local: self.declares_local || other.declares_local,
             has_state: self.has_state || other.has_state,
             has_loops: self.has_loops || other.has_loops,
+            has_branching_barriers: self.has_branching_barriers || other.has_branching_barriers,
             alignment: self.alignment.max(other.alignment),
         }
     }
@@ -63,7 +67,7 @@ impl Habits {
             }
             // Pasted or spliced names, and assembly, could be anything.
             _ if word == "##" || starts(&["\\", "asm", "__asm", "__nvvm", "__builtin_amdgcn", "__spirv"]) => {
-                habits = Self { declares_local: false, has_state: false, ..Self::ANY };
+                habits = Self { declares_local: false, has_state: false, has_branching_barriers: false, ..Self::ANY };
             }
             _ if starts(&["get_global_", "get_num_groups", "get_group_id", "syclone_global_", "syclone_group_id"])
                 || starts(&["syclone_group_range", "syclone_group_linear"]) =>
@@ -94,7 +98,10 @@ impl Habits {
             ]) || word.contains("sub_group")
                 || word.starts_with("work_group_") =>
             {
-                (habits.sees_groups, habits.has_loops) = (true, word.to_lowercase().starts_with("syclone_"))
+                (habits.sees_groups, habits.has_loops) = (true, word.to_lowercase().starts_with("syclone_"));
+                // A CPU's fold has one barrier, on every path.
+                habits.has_branching_barriers = word == "SYCLONE__FOLD_TOGETHER"
+                    || !starts(&["get_", "reqd_", "intel_reqd_", "syclone_local_", "SYCLONE__FOLD_"]);
             }
             _ if word.ends_with(['4', '8', '6', '3']) && (in_typedef || token.in_directive || is_pointer()) => {
                 habits.alignment = ElementType::parse(word).map_or(0, |vector| vector.size as u8);
