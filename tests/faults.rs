@@ -102,7 +102,9 @@ fn sweep(program: &str, size: &str, first: u64, last: Option<u64>) {
     // The first run fills the cache of programs, which changes the calls.
     Run::clean(program, size);
     let clean = Run::clean(program, size);
-    let (end, is_full) = (last.unwrap_or(clean.figures["calls.total"]), env::var_os("SYCLONE_FULL_SWEEP").is_some());
+    // One run may poll thousands of times, and the next not at all.
+    let sure = clean.figures["calls.total"] - clean.figures.get("calls.clGetEventInfo").unwrap_or(&0);
+    let (end, is_full) = (last.unwrap_or(sure), env::var_os("SYCLONE_FULL_SWEEP").is_some());
     let calls: Box<dyn Iterator<Item = u64>> = match is_full {
         true => Box::new(first..=last.unwrap_or(u64::MAX)),
         false => Box::new(fastrand::Rng::with_seed(1).choose_multiple(first..=end, SAMPLE).into_iter()),
