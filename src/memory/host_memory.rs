@@ -76,9 +76,12 @@ impl Drop for HostMemory {
 /// Large allocations would all start at one offset in a page. A kernel's streams then compete for one set of the
 /// cache, which made some runs on AMD's Zen 3 twice as slow.
 fn next_skew(bytes: usize) -> usize {
-    static LARGE_ONES: AtomicUsize = AtomicUsize::new(0);
     const PAGE: usize = 4096;
-    if bytes < 64 * PAGE { 0 } else { LARGE_ONES.fetch_add(1, Relaxed) % PAGE * 9 * HostMemory::ALIGNMENT % PAGE }
+    const SMALLEST_SKEWED: usize = 256 << 10;
+    // An odd multiple reaches every aligned offset, and this one keeps neighbours far apart.
+    const STEP: usize = 9 * HostMemory::ALIGNMENT;
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    if bytes < SMALLEST_SKEWED { 0 } else { NEXT.fetch_add(STEP, Relaxed) % PAGE }
 }
 
 /// The first touch of a large allocation is otherwise mostly page faults.

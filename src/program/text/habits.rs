@@ -65,7 +65,7 @@ impl Habits {
             "local" | "__local" => {
                 habits.declares_local = (in_body || in_typedef || token.in_directive) && !is_pointer()
             }
-            // Pasted or spliced names, and assembly, could be anything.
+            // Pasted or spliced names, and assembly, could be anything. A barrier hidden so only slows a build.
             _ if word == "##" || starts(&["\\", "asm", "__asm", "__nvvm", "__builtin_amdgcn", "__spirv"]) => {
                 habits = Self { declares_local: false, has_state: false, has_branching_barriers: false, ..Self::ANY };
             }
