@@ -98,6 +98,8 @@ pub struct Capabilities {
     pub has_several_lanes: bool,
     /// PoCL's time to compile a kernel doubles with each barrier under a condition or in a loop.
     pub compiles_many_barriers: bool,
+    /// PoCL 3.1 loses a kernel's `local` variables in `static` functions; 5.0 doesn't.
+    pub loses_local_variables: bool,
     pub takes_spirv: bool,
     /// PoCL-Remote gives a kernel the parent's first byte in place of a sub-buffer's.
     pub has_sub_buffers: bool,
@@ -190,6 +192,9 @@ impl DeviceId {
         let is_remote = self.is_remote()?;
         // A remote device repeats what its server says of the server's memory.
         let host_unified_memory = self.get(CL_DEVICE_HOST_UNIFIED_MEMORY)? && !is_remote;
+        let is_pocl = self.platform()?.name()?.contains("Portable Computing Language");
+        let driver_version: String = self.get(CL_DRIVER_VERSION)?;
+        let major_version = driver_version.split('.').next().and_then(|major| major.parse::<u32>().ok());
         let capabilities = Capabilities {
             takes_host_pointers: host_unified_memory && svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0,
             has_immediate_queues: kind == DeviceKind::Cpu && has("cl_intel_exec_by_local_thread"),
@@ -197,7 +202,8 @@ impl DeviceId {
             takes_spirv: modern && self.get(CL_DEVICE_IL_VERSION).is_ok_and(|il: String| il.contains("SPIR-V")),
             reaches_host: !is_remote,
             has_several_lanes: !is_remote,
-            compiles_many_barriers: !self.platform()?.name()?.contains("Portable Computing Language"),
+            compiles_many_barriers: !is_pocl,
+            loses_local_variables: is_pocl && major_version.is_some_and(|major| major < 5),
             has_sub_buffers: !is_remote,
             widest_pattern: if is_remote { 64 } else { 128 },
             language: (modern && has("cl_khr_subgroups"))
@@ -209,7 +215,6 @@ impl DeviceId {
         let info = DeviceInfo {
             name: self.get(CL_DEVICE_NAME)?,
             vendor: self.get(CL_DEVICE_VENDOR)?,
-            driver_version: self.get(CL_DRIVER_VERSION)?,
             compute_units: self.get(CL_DEVICE_MAX_COMPUTE_UNITS)?,
             max_clock_frequency: self.get(CL_DEVICE_MAX_CLOCK_FREQUENCY)?,
             max_work_group_size: self.get(CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
@@ -229,6 +234,7 @@ impl DeviceId {
             ],
             usm_backings: backings.into_iter().filter_map(|(backing, present)| present.then_some(backing)).collect(),
             version,
+            driver_version,
             kind,
             extensions,
             host_unified_memory,

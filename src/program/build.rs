@@ -60,7 +60,8 @@ impl Build {
     }
 
     fn of_text(text: &Arc<Text>, device: Device) -> Result<Self> {
-        let (context, source, options) = (device.context()?, text.full(), all_options(&text.options, device));
+        let source = if device.capabilities().loses_local_variables { text.full_and_external() } else { text.full() };
+        let (context, options) = (device.context()?, all_options(&text.options, device));
         let done = |program, signatures, log| Self {
             device,
             program: Arc::new(program),

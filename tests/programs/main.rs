@@ -7,6 +7,7 @@ mod cache;
 mod check;
 mod defines;
 mod files;
+mod helpers;
 mod includes;
 mod trace;
 

@@ -33,4 +33,10 @@ kernel void in_order(global uint2 *out, local uint2 *scratch) {
   out[2 * ITEM] = syclone_group_inclusive_scan(append, digit, scratch);
   out[2 * ITEM + 1] = syclone_group_exclusive_scan(append, digit, (uint2)(9, 10), scratch);
 }
+
+kernel void parity(global uchar *out) {
+  local int flag;
+  bool odd = get_group_id(0) % 2, any = syclone_group_any(odd, &flag), all = syclone_group_all(odd, &flag);
+  out[get_global_id(0)] = any + all;
+}
 #endif

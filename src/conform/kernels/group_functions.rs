@@ -1,6 +1,6 @@
 //! The collective operations of work-groups of any size and shape.
 
-use super::support::{Kernels, Sample, digits};
+use super::support::{Kernels, Sample, digits, many};
 use crate::conform::case::{Case, Outcome, expect_eq};
 use crate::vector::Uint2;
 use crate::{Buffer, Local, NdRange, Queue, f16};
@@ -25,6 +25,7 @@ pub fn cases() -> Vec<Case> {
         case("float", |queue| collectives::<f32, 1>(queue, [32])),
         case("double", |queue| collectives::<f64, 1>(queue, [17])),
         case("scans_keep_the_order", scans_keep_the_order),
+        case("groups_vote_apart", groups_vote_apart),
     ]
 }
 
@@ -71,4 +72,10 @@ fn scans_keep_the_order(queue: &Queue) -> Outcome {
         "the inclusive and exclusive scans",
         &expected,
     )
+}
+
+/// So many groups that some run at the same time.
+fn groups_vote_apart(queue: &Queue) -> Outcome {
+    let expected: Vec<u8> = [0, 0, 2, 2].repeat(many(queue));
+    Kernels::new(queue, SOURCE)?.expect("parity", NdRange::new(expected.len(), 2), (), "any plus all", &expected)
 }

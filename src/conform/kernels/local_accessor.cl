@@ -37,6 +37,16 @@ kernel void several(global uint *out, local uchar *bytes, local uint4 *vectors, 
   out[4] = (size_t)vectors % sizeof(uint4) + (size_t)shorts % sizeof(ushort);
 }
 
+// Each call passes the same variable, which invites a compiler to name it in the function itself.
+static __attribute__((noinline)) void put(local uint *cell, uint value) { *cell = value; }
+
+kernel void through_function(global uint *out) {
+  local uint cell;
+  if (get_local_id(0) == 0) put(&cell, 10 + get_group_id(0));
+  syclone_barrier();
+  out[get_global_id(0)] = cell;
+}
+
 kernel void transpose(global int *out, const global int *in, local int *tile) {
   size_t side = syclone_local_range(0), i = syclone_local_id(0), j = syclone_local_id(1);
   tile[i * side + j] = in[syclone_global_linear_id()];

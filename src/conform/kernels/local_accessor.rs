@@ -21,6 +21,7 @@ pub fn cases() -> Vec<Case> {
         case("float3", |queue| reverse(queue, 50, |i| Float3::from([i as f32, 0.5, -(i as f32)]))),
         case("long16", |queue| reverse(queue, 50, |i| Long16::from(std::array::from_fn(|lane| noise(16 * i + lane))))),
         case("several_and_declared", several_and_declared),
+        case("declared_and_passed_on", declared_and_passed_on),
         case("transpose_2d", transpose),
         case("nearly_all_memory", nearly_all_memory),
     ]
@@ -46,6 +47,11 @@ fn several_and_declared(queue: &Queue) -> Outcome {
     let expected = [1u32, 2, 0, 1, 2, 0].map(|next| [10 + next, 20 + next, 30 + next, 40 + next, 0]);
     let what = "each item's four values and misalignment";
     Kernels::new(queue, SOURCE)?.expect("several", NdRange::new(6, 3), locals, what, &expected)
+}
+
+fn declared_and_passed_on(queue: &Queue) -> Outcome {
+    let expected = [10u32, 10, 11, 11, 12, 12];
+    Kernels::new(queue, SOURCE)?.expect("through_function", NdRange::new(6, 2), (), "each item's value", &expected)
 }
 
 fn transpose(queue: &Queue) -> Outcome {

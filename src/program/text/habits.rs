@@ -63,7 +63,7 @@ impl Habits {
             "get_global_id" | "get_work_dim" | "syclone_global_id" | "SYCLONE_VIEW" => {}
             "for" | "while" | "do" | "goto" => habits.has_loops = true,
             "local" | "__local" => {
-                habits.declares_local = (in_body || in_typedef || token.in_directive) && !is_pointer()
+                habits.declares_local = (in_body || in_typedef || token.in_directive) && !declares_only_pointers(rest)
             }
             // Pasted or spliced names, and assembly, could be anything. A barrier hidden so only slows a build.
             _ if word == "##" || starts(&["\\", "asm", "__asm", "__nvvm", "__builtin_amdgcn", "__spirv"]) => {
@@ -167,6 +167,30 @@ impl Survey {
         let habits = self.kernels.get(kernel).map_or(self.common, |own| self.common.or(*own));
         Habits { alignment: if self.any_alignment { 16 } else { habits.alignment.max(16) }, ..habits }
     }
+
+    /// Whether any kernel has `local` variables.
+    pub fn declares_local(&self) -> bool {
+        self.kernels.values().chain([&self.common]).any(|habits| habits.declares_local)
+    }
+}
+
+/// Of the statement, parameter or cast that `rest` starts in.
+fn declares_only_pointers(rest: &[Token<'_>]) -> bool {
+    let (mut depth, mut outer) = (0, Vec::new());
+    for [token, next] in rest.array_windows().take(256) {
+        depth += i32::from("([{".contains(token.text)) - i32::from(")]}".contains(token.text));
+        // In brackets a star multiplies, unless they start with it.
+        if depth == 0 || (depth, token.text, next.text) == (1, "(", "*") {
+            outer.push(if depth == 0 { token.text } else { "*" });
+        }
+        if depth < 0 || token.kind == Kind::DirectiveEnd || outer.last() == Some(&";") {
+            break;
+        }
+    }
+    // Only in a statement does the type go on after a comma.
+    let count = if outer.last() == Some(&";") { outer.len() } else { 1 };
+    let mut declarators = outer.split(|&text| text == ",").take(count);
+    declarators.all(|declarator| declarator.iter().find(|text| ["*", "="].contains(text)) == Some(&"*"))
 }
 
 /// Whether a statement declares a variable at program scope or a `static` one, other than in `constant` memory.
@@ -223,6 +247,27 @@ mod tests {
             "#define NAME k\nkernel void NAME() { barrier(0); }",
         ] {
             assert!(!habits(source).is_blind(), "{source}");
+        }
+    }
+
+    #[test]
+    fn local_variables_are_told_from_pointers_to_them() {
+        let declares = |body: &str| habits(&format!("kernel void k(local int* a) {{ {body} }}")).declares_local;
+        for body in [
+            "local int *p = a, tile[4];",
+            "local int* local p;",
+            "local __attribute__((aligned(2 * 8))) int tile[2 * 2];",
+            "local struct { int* p; } cell;",
+            "\n#define SHARED local\n",
+        ] {
+            assert!(declares(body), "{body}");
+        }
+        for body in [
+            "local int *p = a + min(1, 2), *q[2] = {a, a}, (*rows)[4];",
+            "f((local simd(int, 4)*)a, 1);",
+            "\n#define PARAMETERS local int* a, int n\n",
+        ] {
+            assert!(!declares(body), "{body}");
         }
     }
 

@@ -5,6 +5,7 @@ mod habits;
 mod include;
 mod lexer;
 mod library;
+mod linkage;
 mod merge;
 mod prune;
 
@@ -42,6 +43,11 @@ impl Text {
     /// What the compiler gets.
     pub fn full(&self) -> String {
         self.library.text() + &self.body
+    }
+
+    /// The same for a compiler that loses a kernel's `local` variables in `static` functions.
+    pub fn full_and_external(&self) -> String {
+        if self.survey().declares_local() { linkage::without_static_functions(&self.full()) } else { self.full() }
     }
 
     pub fn habits(&self, kernel: &str) -> Habits {
